@@ -59,8 +59,12 @@ pub struct PinChange {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// No error is left.
+    /// Everything was read, and no error is left.
     Proceed,
+    /// No error is left in what was read, but some file or command was not. A refresh may go on.
+    Incomplete,
+    /// Nothing was read. A refresh may go on.
+    NotAudited,
     /// The server may not start, or not behave as before.
     Uncertain,
     /// The server would not start.

@@ -1,8 +1,6 @@
 //! Findings in Simplified Chinese, as plain text.
 
-use super::{
-    Basis, Citation, Doubt, Fidelity, Finding, Kind, Migration, Obstacle, Omission, Proof, Remedy, Verdict,
-};
+use super::{Basis, Citation, Doubt, Fidelity, Finding, Kind, Migration, Obstacle, Omission, Proof, Remedy};
 
 /// What `Display` says in English, in Simplified Chinese. Names and the engine's own messages stay as they are.
 pub trait Chinese {
@@ -128,16 +126,5 @@ impl Chinese for Basis {
             Fidelity::Release => revision.to_string(),
             Fidelity::Approximate => format!("{revision}（仅近似于该镜像）"),
         }
-    }
-}
-
-impl Chinese for Verdict {
-    fn chinese(&self) -> String {
-        let text = match self {
-            Self::Proceed => "可以继续",
-            Self::Uncertain => "不确定",
-            Self::Incompatible => "不兼容",
-        };
-        text.to_owned()
     }
 }

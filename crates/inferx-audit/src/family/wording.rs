@@ -157,6 +157,8 @@ impl Display for Verdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Proceed => "proceed",
+            Self::Incomplete => "incomplete",
+            Self::NotAudited => "not-audited",
             Self::Uncertain => "uncertain",
             Self::Incompatible => "incompatible",
         })

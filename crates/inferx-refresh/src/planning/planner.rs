@@ -87,7 +87,7 @@ impl<'a> Planner<'a> {
         if let Some(audited) = plan.answered(self.auditor.audit(family, &upgrade)) {
             let blockers = || audited.audit.blockers().map(finding_sentence).collect();
             plan.obstacles.extend(match audited.audit.verdict() {
-                Verdict::Proceed => None,
+                Verdict::Proceed | Verdict::Incomplete | Verdict::NotAudited => None,
                 Verdict::Incompatible => Some(Cause::SettingsRejected(blockers())),
                 _ => Some(Cause::SettingsInDoubt(blockers())),
             });
