@@ -42,6 +42,15 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// Some of a family's state is lost. [`discard`](crate::Refresher::discard) heals it.
+    #[error("the state of {family} is damaged: {cause}")]
+    #[non_exhaustive]
+    Damaged {
+        /// The family.
+        family: String,
+        /// What is lost.
+        cause: String,
+    },
     /// A later release has written to a journal, which is left untouched.
     #[error("the journal of {family} has format {version}, so a later release of inferx must open it")]
     #[non_exhaustive]

@@ -23,7 +23,7 @@ pub use inferx_config as config;
 pub use inferx_registry as registry;
 pub use inferx_report as report;
 pub use inferx_report::pull::{Cause, Outcome};
-pub use planning::{Plan, Planner, Request};
+pub use planning::{Plan, Planner, Request, clusters};
 pub use policy::Policy;
 pub use ports::{
     Append, Branch, BranchMove, Cancellation, Candidate, Capacity, CapacityRequest, CapacityRule,

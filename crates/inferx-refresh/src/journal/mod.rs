@@ -67,6 +67,11 @@ impl Journal {
         &self.family
     }
 
+    /// Differs for each claim of the family, also after its journal was damaged and begun again.
+    pub(crate) fn position(&self) -> String {
+        format!("{}{}", self.entries.len(), self.revision.as_ref().map_or("", JournalRevision::as_str))
+    }
+
     /// Every refresh of the family, oldest first.
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries

@@ -34,8 +34,14 @@ pub(crate) fn body(claim: &Claim) -> String {
     format!("{}\n{}", marker(claim, "body"), claim.description.body)
 }
 
+/// The id of the claim that opened this pull request, if inferx did.
+pub(crate) fn claim_id(pull: &Pull) -> Option<&str> {
+    let (id, _) = pull.body.split_once("<!-- inferx:v1:")?.1.split_once(":body -->")?;
+    Some(id).filter(|_| pull.ours)
+}
+
 pub(super) fn is_ours(pull: &Pull, refresh: &Refresh) -> bool {
-    pull.ours && pull.body.contains(&marker(&refresh.claim, "body"))
+    claim_id(pull) == Some(&refresh.claim.id)
 }
 
 /// Every comment that the pull request should have by now, in order.

@@ -195,9 +195,9 @@ impl Admission<'_, '_> {
         let new = plan.provenance?;
         let migrations = plan.audit?.migrations().into_iter().cloned().collect();
         let migration = Edit { diff: plan.migration.diff(), change: Change::Image(migrations) };
-        let (time, count) = (self.now.to_string(), journal.entries().len().to_string());
+        let (time, place) = (self.now.to_string(), journal.position());
         Some(Claim {
-            id: short_hash(&[&family.name(), &self.base.as_str(), &time, &count]),
+            id: short_hash(&[&family.name(), &self.base.as_str(), &time, &place]),
             master: subject::master(self.planner.repository, family).to_owned(),
             base: self.base.clone(),
             branch: self.branch(family),

@@ -13,5 +13,6 @@ mod subject;
 pub(crate) use admission::{Admission, clusters_without_room};
 pub use plan::{Plan, Request};
 pub use planner::Planner;
-pub(crate) use rivals::{OtherWork, Rivals};
-pub(crate) use subject::launch_files;
+pub(crate) use rivals::{OtherWork, Rivals, ids};
+pub use subject::clusters;
+pub(crate) use subject::{launch_files, master};

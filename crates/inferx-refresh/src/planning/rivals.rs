@@ -88,7 +88,7 @@ impl OtherWork {
 }
 
 /// Upstream's names for a family, and for a refresh away from its present image.
-pub(super) fn ids(repository: &Repository, family: &Family) -> (String, String) {
+pub(crate) fn ids(repository: &Repository, family: &Family) -> (String, String) {
     let family_id = upstream_hash(&format!("{}:{}", master(repository, family), family.name()));
     let image = match family.image_text().split_once('#') {
         Some((host, rest)) if host.contains(['.', ':']) && !rest.is_empty() => format!("{host}/{rest}"),

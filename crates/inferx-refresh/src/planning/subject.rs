@@ -37,14 +37,14 @@ pub(crate) fn launch_files(launches: &Launches<'_>, family: &Family) -> Vec<Stri
 
 /// The clusters that the family can land on. A runner label that the repository does not map to
 /// any stands for itself, so that the capacity check is asked about it and not skipped.
-pub(super) fn clusters(repository: &Repository, family: &Family) -> Vec<String> {
+pub fn clusters(repository: &Repository, family: &Family) -> Vec<String> {
     let known: Vec<_> = repository.clusters(family).iter().map(|cluster| cluster.id().to_owned()).collect();
     let label = family.runner();
     if known.is_empty() { vec![label.strip_prefix("cluster:").unwrap_or(label).to_owned()] } else { known }
 }
 
 /// `configs/nvidia-master.yaml`, in every layout that has a project folder.
-pub(super) fn master<'a>(repository: &Repository, family: &'a Family) -> &'a str {
+pub(crate) fn master<'a>(repository: &Repository, family: &'a Family) -> &'a str {
     let inside = family.file().strip_prefix(repository.project_root()).unwrap_or(family.file());
     inside.trim_start_matches('/')
 }
