@@ -37,6 +37,35 @@ fn the_diff_is_one_that_git_applies_and_write_gives_the_same_files() {
 }
 
 #[test]
+fn an_image_of_another_engine_or_for_other_gpus_is_refused() {
+    for (framework, runner, image, refusal) in [
+        ("sglang", "h200", "vllm/vllm-openai:v0.35.0", "for vLLM, and `script` runs on SGLang"),
+        ("dynamo-trt", "gb200", "nvcr.io#nvidia/ai-dynamo/sglang-runtime:1.0.0", "for SGLang"),
+        ("vllm", "mi355x", "rocm/atom:rocm7.2_atom0.1.2", "for ATOM"),
+        ("sglang", "h200", "lmsysorg/sglang:v0.5.21-rocm720-mi35x", "for AMD GPUs"),
+        ("sglang", "h200", "lmsysorg/sglang:v0.5.21-cann8.3-a3", "for other hardware"),
+        ("vllm", "rtx6000pro", "vllm/vllm-openai-rocm:v0.35.0", "for AMD GPUs"),
+        ("sglang", "cluster:mi355x-amds", "lmsysorg/sglang:v1.0.1-cu130", "for NVIDIA GPUs"),
+        ("sglang-disagg", "mi300x", "lmsysorg/sglang:v1.0.1", "for NVIDIA GPUs"),
+        ("vllm", "mi325x", "mirror.example/vllm/vllm-openai:v0.35.0", "for NVIDIA GPUs"),
+        ("sglang", "mi355x", "lmsysorg/sglang:v0.5.21-rocm720-mi30x", "for MI300"),
+        ("sglang", "mi325x", "lmsysorg/sglang:v0.5.21-rocm720-mi30x", ""),
+        ("sglang", "mi355x", "rocm/sgl-dev:v0.5.21", ""),
+        ("dynamo-sglang", "gb300", "lmsysorg/sglang:v0.5.21", ""),
+        ("sglang", "lab", "lmsysorg/sglang:v0.5.21-rocm720-mi35x", ""),
+        ("sglang", "mi355x", "vllm.example/team/serving:7", ""),
+    ] {
+        let family = format!("runner: {runner}\n  precision: fp8\n  framework: {framework}");
+        let tree = Tree::new().edited(MASTER, "runner: h200\n  precision: fp8\n  framework: sglang", &family);
+        let sandbox = tree.on_disk();
+        let output = sandbox.inferx(&["-C", "repo", "bump", "script", "--to", image, "--write"]);
+        let output = output.exits(i32::from(!refusal.is_empty()));
+        assert!(output.stderr.contains(refusal), "{output}");
+        assert_eq!(tree.read_back(&sandbox) == tree, !refusal.is_empty());
+    }
+}
+
+#[test]
 fn an_anchored_image_is_edited_once() {
     let after = Tree::new().after(&Tree::new().bump("bundle", NEW).unwrap().changes);
     assert_eq!(

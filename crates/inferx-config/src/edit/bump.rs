@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use inferx_registry::ImageRef;
 
-use super::{OutOfScope, YamlEditor, guard::guard_with};
+use super::{Misfit, OutOfScope, YamlEditor, guard::guard_with, misfit};
 use crate::{
     files::Changes,
     launch::{Container, Launches, Recipe, Setting},
@@ -51,6 +51,9 @@ pub enum NoteKind {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
+    /// The image is for another engine, or for other GPUs.
+    #[error(transparent)]
+    Misfit(Misfit),
     /// A recipe that would change is also launched by families that were not named.
     #[error("{path} is shared with {}, whose image would change too", .families.join(", "))]
     #[non_exhaustive]
@@ -76,6 +79,9 @@ pub enum Refusal {
 /// Each place keeps its quotes and its `#` or `/` spelling. Container aliases stay. Sharing a recipe
 /// with another family is a refusal only if that recipe has to change.
 pub fn bump(repo: &Repository, families: &[&Family], image: &ImageRef) -> Result<Bump, Refusal> {
+    if let Some(misfit) = families.iter().find_map(|family| misfit(family, image)) {
+        return Err(Refusal::Misfit(misfit));
+    }
     let launches = Launches::new(repo);
     let names: Vec<_> = families.iter().map(|family| family.name()).collect();
     let mut edit = Edit { image, editors: IndexMap::new(), notes: Vec::new() };

@@ -32,10 +32,12 @@ pub mod changelog;
 mod difference;
 mod editor;
 mod guard;
+mod misfit;
 mod patch;
 
 pub use bump::{Bump, Note, NoteKind, Refusal, bump};
 #[doc(hidden)]
 pub use editor::YamlEditor;
 pub use guard::{OutOfScope, Violation, ViolationKind, guard, guard_changes};
+pub use misfit::{Misfit, MisfitKind, misfit};
 pub use patch::{PatchError, apply_patch};
