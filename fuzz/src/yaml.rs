@@ -1,4 +1,4 @@
-//! A YAML document, as a recipe and as a master config. Its first line may be `#SELECTOR`.
+//! A YAML document, as a recipe and as a master config.
 
 use std::sync::{Arc, LazyLock};
 
@@ -21,11 +21,6 @@ pub fn run(bytes: &[u8]) {
         Err(problem) => return drop(problem.render()),
     };
     check_spans(document.root());
-    let first_line = document.text().lines().next().unwrap_or_default();
-    match Recipe::select(&document, first_line.strip_prefix('#')) {
-        Ok(recipe) => read_variants(&recipe),
-        Err(problem) => drop(problem.render()),
-    }
     read_variants(&Recipe::whole(&document));
     read_as_master(bytes);
 }

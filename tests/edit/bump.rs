@@ -160,6 +160,29 @@ fn drift_an_outside_recipe_and_a_leftover_are_noted() {
 }
 
 #[test]
+fn no_server_is_left_on_the_old_image() {
+    let old = "nvcr.io/acme/engine:1.0";
+    let own = format!("      container: {old}\n      nodes: 1");
+    let tree = Tree::new().edited(BUNDLE, "      nodes: 1", &own);
+    let tree = tree.edited(
+        BUNDLE,
+        "  engine: sglang",
+        &format!("  frontend: {{container_image: {old}}}\n  engine: sglang"),
+    );
+    assert_eq!(
+        tree.after(&tree.bump("bundle", NEW).unwrap().changes).0[BUNDLE],
+        tree.0[BUNDLE].replace(old, NEW)
+    );
+    for tree in [
+        Tree::new().edited(PAIR, "nvcr.io#acme/engine:1.0", "/images/engine.sqsh"),
+        Tree::new().edited(PAIR, "name: pair", &format!("services: [{{container: {old}}}]")),
+        Tree::new().edited(MASTER, "eval.yaml\"", &format!("eval.yaml\"\n          - PREFILL_IMAGE={old}")),
+    ] {
+        assert!(matches!(tree.bump("pair", NEW), Err(Refusal::LeftBehind(_))));
+    }
+}
+
+#[test]
 fn identity_keeps_the_slash_on_a_move_to_another_registry() {
     let hub = Tree::new().after(&Tree::new().bump("pair", "acme/engine:1").unwrap().changes);
     let back = hub.after(&hub.bump("pair", "nvcr.io#acme/engine:1.0").unwrap().changes);

@@ -27,6 +27,51 @@ fn an_entry_follows_one_empty_line_however_the_file_ends() {
 }
 
 #[test]
+fn a_changelog_of_any_style_takes_one_entry_after_another() {
+    let old = &Tree::new().0[CHANGELOG];
+    let flow = "[{config-keys: [retired], description: [x], pr-link: XXX},] # all\n";
+    let json = "[\r\n  {\"config-keys\": [\"a\"], \"description\": [\"x\"], \"pr-link\": \"XXX\"}\r\n]";
+    let indented: String = old.lines().map(|line| format!("  {line}\n")).collect();
+    let empty = [
+        "[]",
+        "[]\n",
+        "[ ]\r\n",
+        "# log\n[] # none\n",
+        "--- []\n",
+        "---\n",
+        "null\n",
+        "\n",
+        "\u{feff}",
+        "\u{feff}[]",
+        "# log",
+    ];
+    let filled = [flow, json, &indented, &format!("{old}...\n")];
+    for (before, count) in empty.map(|it| (it, 2)).into_iter().chain(filled.map(|it| (it, 3))) {
+        let tree = Tree::new().with(CHANGELOG, before);
+        let (once, twice) = (appended(&tree), appended(&appended(&tree)));
+        assert_eq!(
+            [tree.violations(&once, &["pair"]), once.violations(&twice, &["pair"])],
+            [[], []],
+            "{before:?}"
+        );
+        assert_eq!(tree.violations(&once, &["script"])[0].0, Changelog);
+        let after = &twice.0[CHANGELOG];
+        let read: Vec<serde_yaml::Value> =
+            serde_yaml::from_str(after.trim_start_matches('\u{feff}')).unwrap();
+        assert_eq!(
+            (read.len(), read[count - 1]["config-keys"][0].as_str()),
+            (count, Some("pair")),
+            "{after}"
+        );
+        assert_eq!(after.matches('#').count(), before.matches('#').count(), "{after}");
+    }
+    assert_eq!(appended(&Tree::new().with(CHANGELOG, "[]\n")).0[CHANGELOG], ENTRY);
+    for text in ["", "[]\n", "# log\n"] {
+        assert_eq!(changelog::faults(&Tree::new().with(CHANGELOG, text).repo()), []);
+    }
+}
+
+#[test]
 fn on_a_moved_main_the_entry_follows_the_newer_ones() {
     let main = Tree::new();
     let moved = main.after(

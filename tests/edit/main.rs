@@ -4,9 +4,12 @@
 
 mod bump;
 mod changelog;
+mod extends;
 mod fixture;
 mod guard;
 mod launch;
+mod links;
 mod real;
 mod saved;
 mod scripts;
+mod writing;

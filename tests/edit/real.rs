@@ -48,7 +48,9 @@ fn image_lines(changes: &Changes) -> Vec<(&str, usize)> {
 fn bump_each(repo: &Repository) -> (Vec<usize>, Vec<&str>) {
     let (launches, mut counts, mut refused) = (Launches::new(repo), Vec::new(), Vec::new());
     for family in repo.families() {
-        let image: ImageRef = family.image().unwrap().without_digest().with_tag(TAG).unwrap();
+        assert_eq!(edit::misfit(family, &family.image().unwrap()), None);
+        let tag = if family.hardware().starts_with("mi") { format!("rocm-{TAG}") } else { TAG.to_owned() };
+        let image: ImageRef = family.image().unwrap().without_digest().with_tag(&tag).unwrap();
         let bump = match edit::bump(repo, &[family], &image) {
             Ok(bump) => bump,
             Err(Refusal::Shared { path, families, .. }) => {

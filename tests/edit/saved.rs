@@ -51,7 +51,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
         (bomb.into_bytes(), "alias"),
         (format!("a: {}{}", "[".repeat(200), "]".repeat(200)).into_bytes(), "64"),
         (vec![b'#'; 17 << 20], "16 MiB"),
-        (utf16, "UTF-16"),
+        (utf16, "as UTF-8"),
         (b"# caf\xe9\nname: pair\n".to_vec(), "UTF-8"),
         (b"model:\n\tcontainer: x\n".to_vec(), "tab"),
         (Vec::new(), "mapping"),
@@ -61,5 +61,22 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
         let refused = run(&sandbox, &["pair", "--write"]).exits(2);
         assert!(refused.stderr.contains(cause) && refused.stderr.contains(PAIR), "{cause}: {refused}");
         assert_eq!(sandbox.read(&format!("repo/{MASTER}")), Tree::new().0[MASTER]);
+    }
+}
+
+#[test]
+fn a_script_or_library_that_is_not_utf8_is_an_error_at_its_line() {
+    for path in [SCRIPT, LIBRARY] {
+        let sandbox = Tree::new().on_disk();
+        sandbox.write(
+            &format!("repo/{path}"),
+            [b"#!/bin/bash\n# caf\xe9\n", Tree::new().0[path].as_bytes()].concat(),
+        );
+        let checked = sandbox.inferx(&["-C", "repo", "check", "script"]).exits(1);
+        assert!(
+            checked.stdout.contains("byte 0xe9 is not UTF-8")
+                && checked.stdout.contains(&format!("{path}:2")),
+            "{checked}"
+        );
     }
 }

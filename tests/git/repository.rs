@@ -21,11 +21,14 @@ fn a_checkout_is_read_at_any_revision() {
     assert_eq!(text(&old, MASTER).unwrap(), OLD);
     assert_eq!(text(&new, "alias/master.yaml").unwrap(), NEW);
     assert_eq!(text(&new, "link.sh").unwrap(), "echo 1\n");
-    for absent in ["escape", "configs", "alias/nothing", "nothing", "alias/a\nHEAD"] {
+    assert!(new.read("escape").unwrap_err().message().contains("leaves the repository"));
+    assert_eq!(new.real_path("alias/master.yaml").unwrap(), MASTER);
+    assert_eq!(new.list("alias").unwrap(), ["alias/master.yaml"]);
+    for absent in ["configs", "alias/nothing", "nothing", "alias/a\nHEAD"] {
         assert_eq!(text(&new, absent), None, "{absent}");
     }
     assert_eq!(new.list("configs").unwrap(), [MASTER]);
-    assert_eq!(new.list("").unwrap(), ["configs-old/é \"x\".yaml", MASTER, "link.sh", "run.sh"]);
+    assert_eq!(new.list("").unwrap(), ["configs-old/é \"x\".yaml", MASTER, "escape", "link.sh", "run.sh"]);
     assert!(checkout.files("0123456789").unwrap().is_none());
     assert!(Checkout::open(&sandbox.path("work/configs")).unwrap().is_none());
 }

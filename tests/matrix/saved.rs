@@ -43,7 +43,7 @@ fn a_merged_entry_is_read_whole() {
 fn a_file_that_cannot_be_read_says_why() {
     let utf16: Vec<_> = format!("\u{feff}{FAMILIES}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (bytes, expected) in [
-        (utf16, "the file is UTF-16"),
+        (utf16, "save the file as UTF-8"),
         ([b"# caf\xe9\n", FAMILIES.as_bytes()].concat(), "byte 0xe9 is not UTF-8"),
         (format!("```yaml\n{FAMILIES}```\n").into_bytes(), "a Markdown code fence"),
         (FAMILIES.replacen("model: ", "model:\u{a0}", 1).into_bytes(), "no-break spaces"),

@@ -65,4 +65,8 @@ impl Files for Watched {
     fn list(&self, folder: &str) -> Result<Vec<String>, PortError> {
         self.0.list(folder).inspect_err(|error| self.1.note(error))
     }
+
+    fn real_path(&self, path: &str) -> Result<String, PortError> {
+        self.0.real_path(path).inspect_err(|error| self.1.note(error))
+    }
 }

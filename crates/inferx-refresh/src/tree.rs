@@ -64,7 +64,7 @@ impl Tree {
     }
 
     pub(crate) fn touches_changelog(&self) -> bool {
-        self.base.path(CHANGELOG).is_some_and(|path| self.changes.get(&path).is_some())
+        self.changes.get(&changelog::path(&self.base)).is_some()
     }
 
     pub(crate) fn patched(self, diff: &str) -> Result<Self, Cause> {

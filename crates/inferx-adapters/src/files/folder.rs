@@ -1,18 +1,22 @@
 //! Reads a folder, and nothing outside it.
 
 use std::{
-    fmt::Display,
     fs::{self, File},
-    io::{self, ErrorKind, Read},
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use inferx_config::{
-    files::{Files, normalize},
+    files::{Changes, Files, normalize},
     yaml::Source,
 };
 use inferx_registry::{PortError, PortErrorKind};
+
+use super::{
+    paths::{error, failed, real_path},
+    write,
+};
 
 /// A folder as [`Files`]. Links are followed while they stay inside it, and `.git` is not listed.
 #[derive(Clone, Debug)]
@@ -21,13 +25,14 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Opens a folder that exists.
+    /// Opens a folder that exists. It waits for a write in progress, and takes back one that was killed.
     pub fn open(root: impl AsRef<Path>) -> Result<Self, PortError> {
         let given = root.as_ref();
         let root = given.canonicalize().map_err(|cause| failed(given.display(), &cause))?;
         if !root.is_dir() {
             return Err(error(PortErrorKind::NotFound, format_args!("{} is not a folder", given.display())));
         }
+        write::recover(&root)?;
         Ok(Self { root })
     }
 
@@ -36,19 +41,20 @@ impl Folder {
         &self.root
     }
 
-    /// Where `path` really is; `None` if nothing is there.
-    pub(super) fn resolve(&self, path: &str) -> Result<Option<PathBuf>, PortError> {
-        let outside = |how| error(PortErrorKind::Rejected, format_args!("{path} leaves the repository{how}"));
-        match self.root.join(normalize(path).ok_or_else(|| outside(""))?).canonicalize() {
-            Ok(real) if real.starts_with(&self.root) => Ok(Some(real)),
-            Ok(_) => Err(outside(" by a symbolic link")),
-            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            Err(cause) => Err(failed(path, &cause)),
-        }
+    /// Makes all of the changes, or none, while no other inferx process writes to this folder.
+    ///
+    /// Each file must still hold what its change expects, else the error is a `Conflict`. Permissions
+    /// and links stay. If the process is killed half-way, the next [`Self::open`] restores the files.
+    pub fn write(&self, changes: &Changes) -> Result<(), PortError> {
+        write::write(&self.root, changes)
     }
 
-    /// Links to folders are not entered, as they can form a cycle. A link that leaves is listed, so
-    /// that reading it says why it cannot be read.
+    fn resolve(&self, path: &str) -> Result<PathBuf, PortError> {
+        Ok(self.root.join(real_path(&self.root, path)?))
+    }
+
+    /// Links to folders are not entered, as they can form a cycle. A link that leaves or leads
+    /// nowhere is listed, so that reading it says why it cannot be read.
     fn walk(real: &Path, prefix: &str, paths: &mut Vec<String>) -> io::Result<()> {
         for entry in fs::read_dir(real)? {
             let entry = entry?;
@@ -58,7 +64,7 @@ impl Folder {
             let kind = entry.file_type()?;
             if kind.is_dir() {
                 Self::walk(&entry.path(), &format!("{prefix}{name}/"), paths)?;
-            } else if kind.is_file() || (kind.is_symlink() && entry.path().is_file()) {
+            } else if kind.is_file() || (kind.is_symlink() && !entry.path().is_dir()) {
                 paths.push(format!("{prefix}{name}"));
             }
         }
@@ -69,7 +75,7 @@ impl Folder {
 impl Files for Folder {
     fn read(&self, path: &str) -> Result<Option<Arc<[u8]>>, PortError> {
         // Opening a pipe or a device could block for ever.
-        let Some(real) = self.resolve(path)?.filter(|real| real.is_file()) else { return Ok(None) };
+        let Some(real) = Some(self.resolve(path)?).filter(|real| real.is_file()) else { return Ok(None) };
         let bytes = read_capped(&real).map_err(|cause| failed(path, &cause))?;
         if bytes.len() > Source::MAX_BYTES {
             let limit = Source::MAX_BYTES >> 20;
@@ -80,12 +86,18 @@ impl Files for Folder {
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>, PortError> {
-        let Some(real) = self.resolve(folder)?.filter(|real| real.is_dir()) else { return Ok(Vec::new()) };
+        let Some(real) = Some(self.resolve(folder)?).filter(|real| real.is_dir()) else {
+            return Ok(Vec::new());
+        };
         let prefix = normalize(folder).filter(|name| !name.is_empty()).map(|name| name + "/");
         let mut paths = Vec::new();
         Self::walk(&real, &prefix.unwrap_or_default(), &mut paths).map_err(|cause| failed(folder, &cause))?;
         paths.sort_unstable();
         Ok(paths)
+    }
+
+    fn real_path(&self, path: &str) -> Result<String, PortError> {
+        real_path(&self.root, path)
     }
 }
 
@@ -95,17 +107,4 @@ fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(cap) as usize);
     file.take(cap).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-pub(super) fn error(kind: PortErrorKind, message: impl Display) -> PortError {
-    PortError::new(kind, "files", message.to_string())
-}
-
-pub(super) fn failed(path: impl Display, cause: &io::Error) -> PortError {
-    let kind = match cause.kind() {
-        ErrorKind::NotFound => PortErrorKind::NotFound,
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => PortErrorKind::Forbidden,
-        _ => PortErrorKind::Unavailable,
-    };
-    error(kind, format_args!("{path}: {cause}"))
 }

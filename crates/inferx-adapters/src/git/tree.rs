@@ -6,10 +6,13 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use inferx_config::files::Files;
+use inferx_config::files::{Files, normalize};
 use inferx_registry::{CommitId, PortError, PortErrorKind};
 
 use super::{command::output, commit::Mode, error, names, objects::Objects};
+
+/// How many links one path may pass through, as on Linux.
+const MAX_LINKS: usize = 40;
 
 pub(super) struct Tree {
     objects: Arc<Objects>,
@@ -36,6 +39,24 @@ impl Tree {
         self.entries.get(path).map(|entry| entry.mode)
     }
 
+    fn below(&self, prefix: &str) -> impl Iterator<Item = (&String, &Entry)> {
+        self.entries.range(prefix.to_owned()..).take_while(move |(path, _)| path.starts_with(prefix))
+    }
+
+    fn bytes(&self, path: &str, entry: &Entry) -> Result<Arc<[u8]>, PortError> {
+        if let Some(bytes) = entry.bytes.get() {
+            return Ok(bytes.clone());
+        }
+        let bytes = self.objects.blob(&entry.id)?.ok_or_else(|| {
+            let commit = self.commit.short();
+            error(
+                PortErrorKind::Unavailable,
+                format_args!("this clone lacks the content of {path} at {commit}"),
+            )
+        })?;
+        Ok(entry.bytes.get_or_init(|| bytes.into()).clone())
+    }
+
     /// Whether the path, or a folder on the way to it, is a symbolic link.
     pub(super) fn is_linked(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
@@ -52,34 +73,37 @@ fn entry(line: &[u8]) -> Option<(String, Entry)> {
 
 impl Files for Tree {
     fn read(&self, path: &str) -> Result<Option<Arc<[u8]>>, PortError> {
-        if self.is_linked(path) {
-            return Ok(self.objects.blob(&format!("{}:{path}", self.commit))?.map(Arc::from));
-        }
-        let Some(entry) = self.entries.get(path) else { return Ok(None) };
-        if let Some(bytes) = entry.bytes.get() {
-            return Ok(Some(bytes.clone()));
-        }
-        let bytes = self.objects.blob(&entry.id)?.ok_or_else(|| {
-            let commit = self.commit.short();
-            error(
-                PortErrorKind::Unavailable,
-                format_args!("this clone lacks the content of {path} at {commit}"),
-            )
-        })?;
-        Ok(Some(entry.bytes.get_or_init(|| bytes.into()).clone()))
+        let Some(entry) = self.entries.get(&self.real_path(path)?) else { return Ok(None) };
+        self.bytes(path, entry).map(Some)
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>, PortError> {
-        let folder = folder.trim_end_matches('/');
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let below = self.entries.range(prefix.clone()..).take_while(|(path, _)| path.starts_with(&prefix));
-        let mut files = Vec::new();
-        for (path, entry) in below {
-            if entry.mode != Mode::Link || self.read(path)?.is_some() {
-                files.push(path.clone());
-            }
+        let prefix = |folder: &str| if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let (named, real) = (prefix(folder.trim_end_matches('/')), prefix(&self.real_path(folder)?));
+        // A link that cannot be followed is listed, so that reading it says why.
+        let is_folder =
+            |path: &str| self.real_path(path).is_ok_and(|real| self.below(&prefix(&real)).next().is_some());
+        let files = self.below(&real).filter(|(path, entry)| entry.mode != Mode::Link || !is_folder(path));
+        Ok(files.map(|(path, _)| format!("{named}{}", &path[real.len()..])).collect())
+    }
+
+    fn real_path(&self, path: &str) -> Result<String, PortError> {
+        let refuse = |why| error(PortErrorKind::Rejected, format_args!("{path} {why}"));
+        let leaves = || refuse("leaves the repository by a symbolic link");
+        let (mut real, mut links) = (String::new(), 0..MAX_LINKS);
+        let mut pending: Vec<_> = path.rsplit('/').map(str::to_owned).collect();
+        while let Some(name) = pending.pop() {
+            let next = normalize(&format!("./{real}/{name}")).ok_or_else(leaves)?;
+            let Some(link) = self.entries.get(&next).filter(|entry| entry.mode == Mode::Link) else {
+                real = next;
+                continue;
+            };
+            links.next().ok_or_else(|| refuse("is a loop of symbolic links"))?;
+            let bytes = self.bytes(&next, link)?;
+            let target = str::from_utf8(&bytes).ok().filter(|it| !it.starts_with('/')).ok_or_else(leaves)?;
+            pending.extend(target.rsplit('/').map(str::to_owned));
         }
-        Ok(files)
+        Ok(real)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 use inferx_config::edit::{self, Note, NoteKind, Refusal};
-use inferx_registry::ImageRef;
+use inferx_registry::{ImageRef, PortErrorKind};
 use serde::Serialize;
 
 use crate::{
@@ -12,6 +12,8 @@ use crate::{
     output::{self, Format, FormatArg},
     wiring,
 };
+
+const MAX_TRIES: usize = 32;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -41,20 +43,9 @@ pub(crate) struct Bump {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         let Self::Bump(args) = self;
-        let repo = wiring::repo::load(context)?;
-        let families = wiring::repo::families(&repo, &args.families)?;
-        let bump = match edit::bump(&repo, &families, &args.to) {
-            Ok(bump) => bump,
-            Err(Refusal::Unreadable(problem)) => return Err(problem.into()),
-            Err(refusal) => return Err(refuse(&refusal, args.format.format)?),
-        };
+        let bump = args.edit(context)?;
         for note in &bump.notes {
             output::note(format_args!("{}: {note}", if note.is_warning() { "warning" } else { "note" }));
-        }
-        if args.write {
-            wiring::repo::folder(context)?
-                .write(&bump.changes)
-                .map_err(|error| Failure::new(Exit::No, error))?;
         }
         let document = Document {
             files: bump.changes.paths().collect(),
@@ -77,6 +68,27 @@ impl Command {
     }
 }
 
+impl Bump {
+    /// The edit, written if that was asked. When another process writes first, it is made again on the result.
+    fn edit(&self, context: &Context) -> Result<edit::Bump> {
+        let mut tries = 1..MAX_TRIES;
+        loop {
+            let repo = wiring::repo::load(context)?;
+            let bump = match edit::bump(&repo, &wiring::repo::families(&repo, &self.families)?, &self.to) {
+                Ok(bump) => bump,
+                Err(Refusal::Unreadable(problem)) => return Err(problem.into()),
+                Err(refusal) => return Err(refuse(&refusal, self.format.format)?),
+            };
+            let folder = wiring::repo::folder(context)?;
+            match self.write.then(|| folder.write(&bump.changes)) {
+                Some(Err(error)) if error.kind() == PortErrorKind::Conflict && tries.next().is_some() => {}
+                Some(Err(error)) => return Err(Failure::new(Exit::No, error)),
+                _ => return Ok(bump),
+            }
+        }
+    }
+}
+
 /// A refusal is an answer, so a script that asked for JSON gets it as JSON too.
 fn refuse(refusal: &Refusal, format: Format) -> Result<Failure> {
     if format == Format::Json {
@@ -86,7 +98,7 @@ fn refuse(refusal: &Refusal, format: Format) -> Result<Failure> {
         Refusal::Shared { families, .. } => {
             format!("{refusal}\nTo move them together, add: {}", families.join(" "))
         }
-        Refusal::Entangled(problem) => problem.render(),
+        Refusal::Entangled(problem) | Refusal::LeftBehind(problem) => problem.render(),
         _ => refusal.to_string(),
     };
     Ok(Failure::new(Exit::No, message))

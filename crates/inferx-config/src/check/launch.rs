@@ -2,9 +2,9 @@
 
 use super::{Rule, entry::duplicate_problem, finding::Report};
 use crate::{
-    launch::{Launch, Launches},
-    repo::{Family, Repository},
-    yaml::Problem,
+    launch::{Launch, Launches, Recipe},
+    repo::{Family, RecipeRef, Repository},
+    yaml::{Document, Problem},
 };
 
 pub(super) fn check(
@@ -20,7 +20,7 @@ pub(super) fn check(
             if of_recipes.problems().contains(problem) { Rule::MissingRecipe } else { Rule::MissingScript };
         report.error(rule, problem.clone());
     }
-    for duplicate in launch.recipes().iter().flat_map(|recipe| recipe.document().duplicates()) {
+    for duplicate in launch.recipes().iter().flat_map(Recipe::documents).flat_map(Document::duplicates) {
         report.warn(Rule::DuplicateKey, duplicate_problem(duplicate));
     }
     outside(repository, family, launch, report);
@@ -54,10 +54,12 @@ fn sharing(
             .then(|| format!("{path} is also launched by {}, so an edit changes them too", others.join(", ")))
     };
     for recipe in launch.recipes() {
-        let reference =
-            family.recipes().find(|named| repository.path(named.path()).as_deref() == Some(recipe.path()));
-        if let Some((reference, message)) = reference.zip(message(recipe.path())) {
-            report.warn(Rule::SharedRecipe, reference.node().problem(message));
+        let real = |path: String| repository.files().real_path(&path).ok();
+        let names_it =
+            |it: &RecipeRef<'_>| repository.path(it.path()).and_then(real).as_deref() == Some(recipe.path());
+        for message in recipe.documents().iter().filter_map(|document| message(document.path())) {
+            let place = family.recipes().find(names_it).map_or(family.node(), |it| it.node());
+            report.warn(Rule::SharedRecipe, place.problem(message));
         }
     }
     for message in launch.scripts().iter().filter_map(|script| message(&script.path)) {

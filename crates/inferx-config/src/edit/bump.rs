@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use inferx_registry::ImageRef;
 
 use super::{Misfit, OutOfScope, YamlEditor, guard::guard_with, misfit};
 use crate::{
     files::Changes,
-    launch::{Container, Launches, Recipe, Setting},
+    launch::{Container, IMAGE_KEYS, Launches, OWN_IMAGE_KEYS, Recipe, Setting, Variant},
     repo::{Family, Repository},
     yaml::{Document, Location, Node, Problem, Route, Scalar},
 };
@@ -43,7 +43,7 @@ pub enum NoteKind {
     Drifted,
     /// A recipe is outside the repository, and was not edited.
     Outside,
-    /// A value that was not edited names the old image, or a squash file.
+    /// A value that starts no server, such as the benchmark client's image, still names the old image.
     LeftBehind,
 }
 
@@ -69,6 +69,9 @@ pub enum Refusal {
     /// The bytes cannot be replaced alone, as when an anchor repeats them elsewhere.
     #[error(transparent)]
     Entangled(Problem),
+    /// A server would stay on the old image, or on a squash file.
+    #[error(transparent)]
+    LeftBehind(Problem),
     /// The result does not pass the scope guard.
     #[error(transparent)]
     OutOfScope(#[from] OutOfScope),
@@ -91,13 +94,11 @@ pub fn bump(repo: &Repository, families: &[&Family], image: &ImageRef) -> Result
         if let Some(problem) = launch.problems().first() {
             return Err(Refusal::Unreadable(problem.clone()));
         }
-        edit.master(family).map_err(Refusal::Entangled)?;
+        edit.master(family)?;
         for recipe in launch.recipes() {
-            if edit.recipe(family, recipe).map_err(Refusal::Entangled)? {
-                let others = launches.shared_with(recipe.path(), family);
-                shared.extend(
-                    others.into_iter().filter(|it| !names.contains(it)).map(|it| (it, recipe.path())),
-                );
+            for path in edit.recipe(family, recipe)? {
+                let others = launches.shared_with(path, family);
+                shared.extend(others.into_iter().filter(|it| !names.contains(it)).map(|it| (it, path)));
             }
         }
         for outside in launch.outside() {
@@ -122,54 +123,56 @@ struct Edit<'a> {
 }
 
 impl<'a> Edit<'a> {
-    fn master(&mut self, family: &'a Family) -> Result<(), Problem> {
+    fn master(&mut self, family: &'a Family) -> Result<(), Refusal> {
         let old = family.image().ok();
         if old.as_ref() == Some(self.image) {
             return Ok(());
         }
         let new = old.as_ref().map_or_else(|| self.image.clone(), |old| self.image.spelled_like(old));
-        self.note_left_behind(family.node(), old.as_ref(), &[family.image_node()]);
+        for entry in family.node().entries().filter(|entry| entry.name() != "image") {
+            old.iter().try_for_each(|old| self.find_copies(entry.name(), entry.value, old))?;
+        }
         self.set(family.node().document(), &Route::of(&[family.name(), "image"]), &new.to_string())
     }
 
-    /// Whether the recipe changes.
-    fn recipe(&mut self, family: &Family, recipe: &Recipe<'a>) -> Result<bool, Problem> {
-        let (master, mut edited) = (family.image().ok(), Vec::new());
-        let selected = recipe.variants().iter().flat_map(|variant| variant.images());
-        // A variant that nobody selects follows the family if it did so before.
-        let whole = Recipe::whole(recipe.document());
-        let in_step =
-            |(_, it): &(_, Container)| matches!(it, Container::Image(it) if Some(it) == master.as_ref());
-        for (setting, container) in
-            selected.chain(whole.variants().iter().flat_map(|it| it.images()).filter(in_step))
-        {
-            let (key, place) = (setting.route().to_string(), setting.value().location());
-            match container {
-                Container::Image(old) if old != *self.image => {
-                    if Some(&old) != master.as_ref() {
+    /// Gives the files that change: the recipe, or those that it extends.
+    fn recipe(&mut self, family: &Family, recipe: &Recipe<'a>) -> Result<IndexSet<&'a str>, Refusal> {
+        let (master, mut edits) = (family.image().ok().filter(|it| it != self.image), Vec::new());
+        for variant in recipe.variants() {
+            for (setting, container) in variant.images() {
+                let (key, value) = (setting.route().to_string(), setting.value());
+                match container {
+                    Container::Image(old) if old != *self.image && Some(&old) != master.as_ref() => {
                         let message =
                             format!("`{key}` had drifted to {old} from the family's {}", family.image_text());
-                        self.note(NoteKind::Drifted, place, message);
+                        self.note(NoteKind::Drifted, value.location(), message);
+                        edits.push((setting, old));
                     }
-                    self.set(recipe.document(), &setting.value_route(), &self.spelling(&setting, &old))?;
-                    edited.push(setting.value());
+                    Container::Other => {
+                        let message =
+                            format!("`{key}` is no image reference, and would run in place of the new image");
+                        return Err(Refusal::LeftBehind(value.problem(message)));
+                    }
+                    _ => {}
                 }
-                Container::Other => {
-                    self.note(
-                        NoteKind::LeftBehind,
-                        place,
-                        format!("`{key}` is no image reference, and was not edited"),
-                    );
-                }
-                _ => {}
             }
         }
-        self.note_left_behind(
-            recipe.document().root(),
-            master.as_ref().filter(|it| *it != self.image),
-            &edited,
-        );
-        Ok(!edited.is_empty())
+        if let Some(old) = &master {
+            // A variant that nobody selects follows the family too, if it did so before.
+            for variant in Recipe::every_variant(recipe.documents()) {
+                let settings = IMAGE_KEYS.iter().chain(&OWN_IMAGE_KEYS).filter_map(|keys| variant.get(keys));
+                let copy = |it: Setting<'a>| Some((it.text()?.parse().ok().filter(|it| it == old)?, it));
+                edits.extend(settings.filter_map(copy).map(|(spelled, setting)| (setting, spelled)));
+            }
+            recipe
+                .variants()
+                .iter()
+                .try_for_each(|variant| self.find_other_copies(variant, &mut Vec::new(), old))?;
+        }
+        for (setting, old) in &edits {
+            self.set(setting.value().document(), &setting.value_route(), &self.spelling(setting, old))?;
+        }
+        Ok(edits.iter().map(|(setting, _)| setting.value().document().path()).collect())
     }
 
     /// `identity.container.image` is compared with what the registry says, and so never gains a `#`.
@@ -182,25 +185,44 @@ impl<'a> Edit<'a> {
         }
     }
 
-    fn set(&mut self, document: &'a Document, route: &Route, text: &str) -> Result<(), Problem> {
+    fn set(&mut self, document: &'a Document, route: &Route, text: &str) -> Result<(), Refusal> {
         let editor = self.editors.entry(document.path()).or_insert_with(|| YamlEditor::new(document));
-        editor.set(route, Scalar::Str(text))
+        editor.set(route, Scalar::Str(text)).map_err(Refusal::Entangled)
     }
 
-    /// Such as a `CLIENT_IMAGE=` setting or a frontend's container, which may be meant to stay.
-    fn note_left_behind(&mut self, node: Node<'_>, old: Option<&ImageRef>, edited: &[Node<'_>]) {
-        let Some(image) = old else { return };
-        let named = node
-            .as_str()
-            .and_then(|text| text.rsplit('=').next())
-            .filter(|text| text.contains(image.selector()));
-        let is_edited = || edited.iter().any(|done| done.target().span() == node.target().span());
-        if named.is_some_and(|text| text.parse::<ImageRef>().is_ok_and(|it| it == *image)) && !is_edited() {
-            self.note(NoteKind::LeftBehind, node.location(), format!("this still names {image}"));
+    /// [`Self::find_copies`] below `keys` in a variant, but for the keys that a bump edits.
+    fn find_other_copies(
+        &mut self,
+        variant: &Variant<'a>,
+        keys: &mut Vec<&'a str>,
+        old: &ImageRef,
+    ) -> Result<(), Refusal> {
+        for setting in variant.entries(keys) {
+            keys.push(setting.name());
+            if setting.value().is_mapping() {
+                self.find_other_copies(variant, keys, old)?;
+            } else if !IMAGE_KEYS.iter().chain(&OWN_IMAGE_KEYS).any(|edited| edited == keys) {
+                self.find_copies(&keys.join("."), setting.value(), old)?;
+            }
+            keys.pop();
         }
-        for inner in node.entries().map(|entry| entry.value).chain(node.items()) {
-            self.note_left_behind(inner, old, edited);
+        Ok(())
+    }
+
+    /// Looks for `old` below the key `name`. The benchmark client may keep it, and a server may not.
+    fn find_copies(&mut self, name: &str, node: Node<'_>, old: &ImageRef) -> Result<(), Refusal> {
+        let text = node.as_str().unwrap_or_default();
+        let (name, value) = text.split_once('=').unwrap_or((name, text));
+        if value.contains(old.selector()) && value.parse::<ImageRef>().is_ok_and(|it| it == *old) {
+            let has = |words: [&str; 2]| words.iter().any(|word| name.to_lowercase().contains(word));
+            if has(["image", "container"]) && !has(["client", "bench"]) {
+                let message = format!("`{name}` would keep {old}, and a bump cannot change it");
+                return Err(Refusal::LeftBehind(node.problem(message)));
+            }
+            self.note(NoteKind::LeftBehind, node.location(), format!("this still names {old}"));
         }
+        node.items().try_for_each(|item| self.find_copies(name, item, old))?;
+        node.entries().try_for_each(|entry| self.find_copies(entry.name(), entry.value, old))
     }
 
     fn note(&mut self, kind: NoteKind, location: Location, message: String) {

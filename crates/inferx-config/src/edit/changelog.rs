@@ -3,13 +3,13 @@
 //! Two pull requests always conflict in this file. [`append`] takes the bytes of the repository that
 //! it is given, so calling it again on a newer one resolves that.
 
-use std::fmt::Write;
+use std::ops::Range;
 
 use super::editor::{can_be_plain, double_quoted};
 use crate::{
     files::Changes,
     repo::Repository,
-    yaml::{Document, Entry, Node, Problem, Source},
+    yaml::{Document, Entry, Node, Problem, Source, Style},
 };
 
 const FILE: &str = "perf-changelog.yaml";
@@ -17,13 +17,14 @@ const OPENING: &str = "- config-keys:";
 const REQUIRED: [&str; 3] = ["config-keys", "description", "pr-link"];
 const NO_LINK_YET: &str = "XXX";
 
-/// The changelog's path from the repository root.
+/// The changelog's path from the repository root, with links followed.
 pub fn path(repo: &Repository) -> String {
-    repo.path(FILE).unwrap_or_default()
+    let path = repo.path(FILE).unwrap_or_default();
+    repo.files().real_path(&path).unwrap_or(path)
 }
 
-/// Adds one entry for `family` after the last, and keeps every earlier byte. A repository without a
-/// changelog gets one.
+/// Adds one entry for `family` after the last, in the style and with the line ends of the file. Earlier
+/// entries keep their bytes. A repository without a changelog gets one.
 ///
 /// Without a pull request's `link`, the entry has the placeholder that the validator accepts.
 pub fn append(
@@ -40,15 +41,24 @@ pub fn append(
     }
     let source = Source::read(&**repo.files(), &path)?;
     let before = source.as_ref().map_or("", Source::text);
-    let mut after =
-        format!("{before}{}{OPENING}\n    - {}\n  description:\n", separator(before), scalar(family));
-    for line in description {
-        _ = writeln!(after, "    - {}", double_quoted(line.as_ref()));
-    }
-    _ = writeln!(after, "  pr-link: {}", scalar(link.unwrap_or(NO_LINK_YET)));
-    if before.contains('\r') {
-        after = format!("{before}{}", after[before.len()..].replace('\n', "\r\n"));
-    }
+    let End { range, lead, indent } = End::of(&path, before)?;
+    let (link, lines) =
+        (link.unwrap_or(NO_LINK_YET), description.iter().map(|it| double_quoted(it.as_ref())));
+    let entry = match indent {
+        Some(indent) => {
+            let lines: String = lines.map(|line| format!("    - {line}\n")).collect();
+            let (family, link) = (scalar(family), scalar(link));
+            let entry = format!("{OPENING}\n    - {family}\n  description:\n{lines}  pr-link: {link}\n");
+            entry.lines().map(|line| format!("{:indent$}{line}\n", "")).collect()
+        }
+        None => {
+            let (family, lines, link) =
+                (double_quoted(family), Vec::from_iter(lines).join(", "), double_quoted(link));
+            format!(r#"{{"config-keys": [{family}], "description": [{lines}], "pr-link": {link}}}"#)
+        }
+    };
+    let added = format!("{lead}{entry}").replace('\n', if before.contains('\r') { "\r\n" } else { "\n" });
+    let after = format!("{}{added}{}", &before[..range.start], &before[range.end..]);
     if let Some(problem) = tail_faults(before, &Source::new(&path, &after)?, &[family]).into_iter().next() {
         return Err(problem);
     }
@@ -63,43 +73,98 @@ pub fn faults(repo: &Repository) -> Vec<Problem> {
         Ok(Some(source)) => source,
         other => return Vec::from_iter(other.err()),
     };
-    let mut found = byte_faults(&source, 0, false);
+    let text = source.text();
+    let mut found = byte_faults(&source, 0..text.len(), false);
+    if !text.is_empty() && !text.ends_with('\n') {
+        found.push(source.problem(text.len()..text.len(), "the changelog has to end in a line break"));
+    }
     match entries(&source) {
         Ok(document) => {
             found.extend(duplicates(&document));
-            found.extend(document.root().items().flat_map(entry_faults));
+            for entry in document.root().items() {
+                let faults = entry_faults(entry);
+                found.extend(if faults.is_empty() { Vec::from_iter(opening_fault(entry)) } else { faults });
+            }
         }
         Err(problem) => found.push(problem),
     }
     found
 }
 
+/// Where a changelog takes its next entry.
+struct End {
+    /// The bytes that the entry replaces: none, or a `[]` or `null` that stands for no entries.
+    range: Range<usize>,
+    /// What parts the entry from the text before it.
+    lead: &'static str,
+    /// The column of its dash; `None` in a list in brackets.
+    indent: Option<usize>,
+}
+
+impl End {
+    fn of(path: &str, text: &str) -> Result<Self, Problem> {
+        let document = entries(&Source::new(path, text)?)?;
+        let (root, line_start) =
+            (document.root(), |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1));
+        let span = root.span();
+        let block =
+            |range: Range<usize>, indent| Self { lead: separator(&text[..range.start]), range, indent };
+        Ok(match root.items().next_back() {
+            Some(last) if root.style() == Style::Flow => {
+                Self { range: last.span().end..last.span().end, lead: ", ", indent: None }
+            }
+            None if root.is_sequence() || root.text().is_some_and(|null| !null.is_empty()) => {
+                let rest = text[span.end..].split_inclusive('\n').next().filter(|it| it.trim().is_empty());
+                block(span.start..span.end + rest.map_or(0, str::len), Some(0))
+            }
+            last => {
+                let end = text[span.end..].find("\n...").map_or(text.len(), |at| span.end + at + 1);
+                let lead = text[line_start(span.start)..span.start].trim_start_matches('\u{feff}');
+                block(end..end, Some(last.map_or(0, |_| lead.len())))
+            }
+        })
+    }
+}
+
 /// Why `after` is more than `before` with plain new entries for `families`.
 pub(super) fn tail_faults(before: &str, after: &Source, families: &[&str]) -> Vec<Problem> {
-    let Some(tail) = after.text().strip_prefix(before) else {
+    let (End { range, lead, indent }, document) = match (End::of(after.path(), before), entries(after)) {
+        (Ok(end), Ok(document)) => (end, document),
+        (Err(problem), _) | (_, Err(problem)) => return vec![problem],
+    };
+    let added = after
+        .text()
+        .strip_prefix(&before[..range.start])
+        .and_then(|it| it.strip_suffix(&before[range.end..]));
+    let Some(added) = added else {
         let same = before.bytes().zip(after.text().bytes()).take_while(|(old, new)| old == new).count();
         let at = after.text().floor_char_boundary(same);
         return vec![
             after.problem(at..at, "earlier bytes of the changelog change; it may only grow at its end"),
         ];
     };
-    let document = match entries(after) {
-        Ok(document) => document,
-        Err(problem) => return vec![problem],
-    };
-    let at_tail = |message| after.problem(before.len()..before.len(), message);
-    let mut found = byte_faults(after, before.len(), before.contains('\r'));
-    let tail = tail.replace('\r', "");
-    let is_spaced = |(at, _): (usize, _)| tail[..at].ends_with('\n') && !tail[..at].ends_with("\n\n");
-    let entries = tail.strip_prefix(separator(before)).filter(|entries| entries.starts_with(OPENING));
-    let later = tail.match_indices("\n- config-keys:").filter(|(at, _)| *at >= separator(before).len());
-    if entries.is_none() || !later.into_iter().all(is_spaced) || tail.ends_with("\n\n") {
-        found
-            .push(at_tail("a new entry follows exactly one empty line, and the file ends in one line break"));
+    let start = range.start;
+    let mut found = byte_faults(after, start..start + added.len(), before.contains('\r'));
+    let added = added.replace('\r', "");
+    let is_laid_out = added.strip_prefix(lead).is_some_and(|entries| match indent {
+        Some(indent) => {
+            let opening = format!("{:indent$}{OPENING}", "");
+            let is_spaced = |(at, _)| entries[..at].ends_with('\n') && !entries[..at].ends_with("\n\n");
+            entries.starts_with(&opening)
+                && entries.match_indices(&format!("\n{opening}")).all(is_spaced)
+                && entries.ends_with('\n')
+                && !entries.ends_with("\n\n")
+        }
+        None => true,
+    });
+    if !is_laid_out {
+        let message = "a new entry follows exactly one empty line, and the file ends in one line break";
+        found.push(after.problem(start..start, message));
     }
-    found.extend(duplicates(&document).filter(|problem| problem.location().span().start >= before.len()));
-    for entry in document.root().items().filter(|entry| entry.span().start >= before.len()) {
+    found.extend(duplicates(&document).filter(|problem| problem.location().span().start >= start));
+    for entry in document.root().items().filter(|entry| entry.span().start >= start) {
         found.extend(entry_faults(entry));
+        found.extend(opening_fault(entry).filter(|_| indent == Some(0)));
         found.extend(scope_faults(entry, families));
     }
     found
@@ -117,27 +182,23 @@ fn separator(before: &str) -> &'static str {
 
 fn entries(source: &Source) -> Result<Document, Problem> {
     let document = Document::parse(source.path(), source.text())?;
-    if document.root().is_sequence() {
+    if document.root().is_sequence() || document.root().is_null() {
         Ok(document)
     } else {
         Err(document.root().problem("the changelog is a list of entries"))
     }
 }
 
-/// The first of each kind from byte `from` on.
-fn byte_faults(source: &Source, from: usize, allows_cr: bool) -> Vec<Problem> {
-    let banned = [('\r', "a carriage return"), ('\t', "a tab"), ('\0', "a NUL")];
+/// The first of each kind in a range of bytes.
+fn byte_faults(source: &Source, range: Range<usize>, allows_cr: bool) -> Vec<Problem> {
+    let banned = [('\r', "a carriage return"), ('\t', "a tab")];
     let breaks = ['\u{85}', '\u{2028}', '\u{2029}'].map(|c| (c, "a Unicode line break"));
     let text = source.text();
     let fault = |(c, name): (char, &str)| {
-        let at = from + text[from..].find(c).filter(|_| c != '\r' || !allows_cr)?;
+        let at = range.start + text[range.clone()].find(c).filter(|_| c != '\r' || !allows_cr)?;
         Some(source.problem(at..at + c.len_utf8(), format!("the changelog may not hold {name}")))
     };
-    let mut found: Vec<_> = banned.into_iter().chain(breaks).filter_map(fault).collect();
-    if !text.ends_with('\n') {
-        found.push(source.problem(text.len()..text.len(), "the changelog has to end in a line break"));
-    }
-    found
+    banned.into_iter().chain(breaks).filter_map(fault).collect()
 }
 
 fn duplicates(document: &Document) -> impl Iterator<Item = Problem> {
@@ -153,15 +214,17 @@ fn entry_faults(entry: Node<'_>) -> Vec<Problem> {
     let head = entry.entries().next().map_or(entry, |first| first.key);
     let missing = REQUIRED.iter().filter(|key| entry.get(key).is_none());
     let mut found: Vec<_> = missing.map(|key| head.problem(format!("the entry has no `{key}`"))).collect();
-    let text = entry.document().text();
-    let line = text[..head.span().start].rfind('\n').map_or(0, |end| end + 1);
-    if found.is_empty() && !text[line..].starts_with(OPENING) {
-        let cause =
-            if text[line..].starts_with('\u{feff}') { ", with no byte-order mark before it" } else { "" };
-        found.push(head.problem(format!("an entry starts with `{OPENING}` at the start of a line{cause}")));
-    }
     found.extend(entry.entries().filter_map(key_fault));
     found
+}
+
+/// The validator finds entries by their first line.
+fn opening_fault(entry: Node<'_>) -> Option<Problem> {
+    let (head, text) = (entry.entries().next()?.key, entry.document().text());
+    let line = &text[text[..head.span().start].rfind('\n').map_or(0, |end| end + 1)..];
+    let cause = if line.starts_with('\u{feff}') { ", with no byte-order mark before it" } else { "" };
+    let message = format!("an entry starts with `{OPENING}` at the start of a line{cause}");
+    (!line.starts_with(OPENING)).then(|| head.problem(message))
 }
 
 fn key_fault(entry: Entry<'_>) -> Option<Problem> {

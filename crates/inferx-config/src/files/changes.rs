@@ -107,7 +107,13 @@ struct Overlay {
 
 impl Files for Overlay {
     fn read(&self, path: &str) -> Result<Option<Arc<[u8]>>, PortError> {
-        self.changes.get(path).map_or_else(|| self.base.read(path), |change| Ok(change.after.clone()))
+        let real = self.base.real_path(path)?;
+        let change = self.changes.get(path).or_else(|| self.changes.get(&real));
+        change.map_or_else(|| self.base.read(path), |change| Ok(change.after.clone()))
+    }
+
+    fn real_path(&self, path: &str) -> Result<String, PortError> {
+        self.base.real_path(path)
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>, PortError> {

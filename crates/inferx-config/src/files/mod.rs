@@ -32,6 +32,12 @@ pub trait Files: Debug + Send + Sync {
     /// The sorted paths of all files below `folder`, at any depth. `""` is the root, and a
     /// missing folder is empty.
     fn list(&self, folder: &str) -> Result<Vec<String>, PortError>;
+
+    /// `path` with every symbolic link on its way followed, whether or not a file is there. Edits
+    /// and sharing go by this path. The default suits a tree without links.
+    fn real_path(&self, path: &str) -> Result<String, PortError> {
+        Ok(path.to_owned())
+    }
 }
 
 /// `path` without `.`, `..` and doubled slashes; `None` if it is absolute or climbs out of the tree.

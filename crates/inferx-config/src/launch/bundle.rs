@@ -9,7 +9,7 @@ const OVERRIDE: &str = "override_";
 const ZIP: &str = "zip_override_";
 
 /// Names one variant of a file. It prints as its selector.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Pick {
     pub(super) block: String,
     pub(super) item: Option<usize>,
@@ -39,7 +39,7 @@ pub(super) fn select(document: &Document, selector: Option<&str>) -> Result<Vec<
 }
 
 /// Whether a top-level key of a bundle holds variants.
-pub(crate) fn is_block(name: &str) -> bool {
+pub(super) fn is_block(name: &str) -> bool {
     name == BASE || name.starts_with(OVERRIDE) || name.starts_with(ZIP)
 }
 
@@ -68,12 +68,22 @@ fn selected(root: Node<'_>, selector: &str) -> Result<Pick, String> {
         let blocks: Vec<_> = root.entries().map(|entry| entry.name()).filter(|name| is_block(name)).collect();
         return Err(format!("has no variant `{selector}`; its blocks are {}", blocks.join(", ")));
     };
-    let picks = of_block(block)?;
-    let found = picks.iter().find(|pick| pick.to_string() == selector).cloned();
-    found.ok_or_else(|| match picks.as_slice() {
-        [first, .., last] => format!("has no variant `{selector}`; that block gives `{first}` to `{last}`"),
-        _ => format!("has no variant `{selector}`; that block gives only `{}`", picks[0]),
-    })
+    let item = selector[name.len()..].trim_matches(['[', ']']).parse().ok();
+    let (pick, count) = (Pick { item, ..whole(block) }, zip_length(block)?);
+    match count {
+        _ if pick.to_string() == selector
+            && item.is_some() == count.is_some()
+            && item < count.or(Some(0)) =>
+        {
+            Ok(pick)
+        }
+        Some(count @ 2..) => Err(format!(
+            "has no variant `{selector}`; that block gives `{name}[0]` to `{name}[{}]`",
+            count - 1
+        )),
+        Some(_) => Err(format!("has no variant `{selector}`; that block gives only `{name}[0]`")),
+        None => Err(format!("has no variant `{selector}`; that block gives only `{name}`")),
+    }
 }
 
 fn whole(block: Entry<'_>) -> Pick {
@@ -82,20 +92,27 @@ fn whole(block: Entry<'_>) -> Pick {
 
 /// At least one variant.
 fn of_block(block: Entry<'_>) -> Result<Vec<Pick>, String> {
+    Ok(match zip_length(block)? {
+        Some(count) => (0..count).map(|item| Pick { item: Some(item), ..whole(block) }).collect(),
+        None => vec![whole(block)],
+    })
+}
+
+/// How many variants a zip block gives; `None` for any other block.
+fn zip_length(block: Entry<'_>) -> Result<Option<usize>, String> {
     let name = block.name();
     if !block.value.is_mapping() {
         return Err(format!("has a block `{name}` that is no mapping"));
     }
     if !name.starts_with(ZIP) {
-        return Ok(vec![whole(block)]);
+        return Ok(None);
     }
     // A list of one item serves every variant.
-    let count = match Vec::from_iter(list_lengths(block.value))[..] {
-        [] | [0, ..] => return Err(format!("has a block `{name}` without lists, or with an empty one")),
-        [count] | [1, count] => count,
-        ref lengths => return Err(format!("has lists of different lengths {lengths:?} in `{name}`")),
-    };
-    Ok((0..count).map(|item| Pick { item: Some(item), ..whole(block) }).collect())
+    match Vec::from_iter(list_lengths(block.value))[..] {
+        [] | [0, ..] => Err(format!("has a block `{name}` without lists, or with an empty one")),
+        [count] | [1, count] => Ok(Some(count)),
+        ref lengths => Err(format!("has lists of different lengths {lengths:?} in `{name}`")),
+    }
 }
 
 fn list_lengths(node: Node<'_>) -> BTreeSet<usize> {

@@ -1,14 +1,20 @@
 //! Which files each family launches, and which families launch each file.
 
-use std::{collections::HashMap, fmt, sync::OnceLock};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    fmt,
+    sync::OnceLock,
+};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{
     EnginePatch, LaunchScript, Recipe, Variant,
     bundle::{self, Pick},
+    extends::read_recipe,
     patching,
     script::Scripts,
+    users::Users,
 };
 use crate::{
     repo::{Family, RecipeRef, Repository},
@@ -23,17 +29,13 @@ const SETUP_SCRIPTS: &str = "benchmarks/multi_node/srt-slurm-recipes/configs";
 #[derive(Debug)]
 pub struct Launches<'r> {
     repo: &'r Repository,
-    recipes: HashMap<String, RecipeFile<'r>>,
+    recipes: HashMap<String, RecipeFile>,
     scripts: OnceLock<Result<Scripts, Problem>>,
-    script_users: OnceLock<HashMap<String, Vec<&'r Family>>>,
+    users: OnceLock<Result<Users<'r>, Problem>>,
     shell: Shell,
 }
 
-#[derive(Debug, Default)]
-struct RecipeFile<'r> {
-    users: Vec<&'r Family>,
-    document: OnceLock<Result<Option<Document>, Problem>>,
-}
+type RecipeFile = OnceLock<Result<Option<Vec<Document>>, Problem>>;
 
 /// What one family launches.
 #[derive(Clone, Debug, Default)]
@@ -73,17 +75,10 @@ pub enum OutsideKind {
 impl<'r> Launches<'r> {
     /// Reads no file yet.
     pub fn new(repo: &'r Repository) -> Self {
-        let mut recipes: HashMap<_, RecipeFile<'r>> = HashMap::new();
-        for family in repo.families() {
-            for path in family.recipes().filter_map(|recipe| repo.path(recipe.path())) {
-                let users = &mut recipes.entry(path).or_default().users;
-                if users.last().is_none_or(|last| last.name() != family.name()) {
-                    users.push(family);
-                }
-            }
-        }
+        let named = repo.families().iter().flat_map(Family::recipes);
+        let recipes = named.filter_map(|recipe| Some((repo.path(recipe.path())?, OnceLock::new()))).collect();
         let shell = Shell::new(repo.files().clone());
-        Self { repo, recipes, scripts: OnceLock::new(), script_users: OnceLock::new(), shell }
+        Self { repo, recipes, scripts: OnceLock::new(), users: OnceLock::new(), shell }
     }
 
     /// What a family of this repository launches. What is wrong is in [`Launch::problems`].
@@ -94,14 +89,20 @@ impl<'r> Launches<'r> {
         launch
     }
 
-    /// The families that launch the recipe or script at `path`, from the repository root.
+    /// The families that launch the recipe or script at `path`, which is from the repository root and
+    /// has its links followed. A file counts too if theirs extends, sources or runs it.
     pub fn users(&self, path: &str) -> Vec<&'r Family> {
-        match self.recipes.get(path) {
-            Some(recipe) => recipe.users.clone(),
-            None => {
-                self.script_users.get_or_init(|| self.index_scripts()).get(path).cloned().unwrap_or_default()
-            }
-        }
+        self.index().map(|users| users.of(path).to_vec()).unwrap_or_default()
+    }
+
+    /// Whether a launcher starts the file at `path`. It fails if nobody can tell who launches what.
+    pub(crate) fn is_script(&self, path: &str) -> Result<bool, Problem> {
+        Ok(self.index()?.is_script(path))
+    }
+
+    fn index(&self) -> Result<&Users<'r>, Problem> {
+        let find = || Users::find(self.repo, self.scripts().map_err(Problem::clone)?, &self.shell);
+        self.users.get_or_init(find).as_ref().map_err(Problem::clone)
     }
 
     /// The other families that launch a file, with the malformed ones that seem to name it.
@@ -121,9 +122,7 @@ impl<'r> Launches<'r> {
         let launch = self.of(family);
         let mut patches: Vec<_> = launch.variants().flat_map(patching::mounts).collect();
         for LaunchScript { path } in launch.scripts.iter().chain(&launch.setup_scripts) {
-            let script =
-                self.shell.follow(path).map_err(|error| Problem::in_file(path, error.to_string()))?;
-            patches.extend(patching::patches_in(&script));
+            patches.extend(patching::patches_in(&self.shell.follow(path)?));
         }
         let distinct: IndexMap<_, _> = patches.into_iter().map(|it| (it.location.to_string(), it)).collect();
         Ok(distinct.into_values().collect())
@@ -132,14 +131,15 @@ impl<'r> Launches<'r> {
     /// [`Self::of`], without the scripts.
     pub(crate) fn recipes_of(&self, family: &Family) -> Launch<'_> {
         let mut launch = Launch::default();
-        let mut files: IndexMap<&str, (&Document, Vec<Option<Pick>>, bool)> = IndexMap::new();
-        for reference in family.recipes() {
+        let (mut files, mut seen) = (IndexMap::new(), HashSet::new());
+        for reference in family.recipes().filter(|it| seen.insert((it.written(), it.is_eval()))) {
             match self.resolve(family, &reference) {
-                Ok(Some((document, picks))) => {
+                Ok(Some((documents, picks))) => {
+                    let paths: Vec<_> = documents.iter().map(Document::path).collect();
                     let (_, known, is_eval_only) =
-                        files.entry(document.path()).or_insert((document, Vec::new(), true));
+                        files.entry(paths).or_insert((documents, IndexSet::new(), true));
                     *is_eval_only &= reference.is_eval();
-                    picks.into_iter().for_each(|pick| add_once(known, pick));
+                    known.extend(picks);
                 }
                 Ok(None) => {
                     let file = reference.written().split(':').next().unwrap_or_default();
@@ -148,11 +148,9 @@ impl<'r> Launches<'r> {
                 Err(problem) => add_once(&mut launch.problems, problem),
             }
         }
-        let recipe = |(document, picks, is_eval_only): (_, Vec<_>, _)| Recipe {
-            is_eval_only,
-            ..Recipe::of(document, &picks)
-        };
-        launch.recipes = files.into_values().map(recipe).collect();
+        for (documents, picks, is_eval_only) in files.into_values() {
+            launch.recipes.push_mut(Recipe::of(documents, &picks)).is_eval_only = is_eval_only;
+        }
         launch
     }
 
@@ -166,26 +164,24 @@ impl<'r> Launches<'r> {
         };
         let file =
             self.recipes.get(&path).ok_or_else(|| refuse("the family is of another repository".into()))?;
-        let document =
-            file.document.get_or_init(|| read_recipe(self.repo, &path)).as_ref().map_err(Problem::clone)?;
-        let Some(document) = document else {
+        let read = file.get_or_init(|| read_recipe(&**self.repo.files(), &path));
+        let Some(documents) = read.as_ref().map_err(Problem::clone)? else {
             let may_be_outside = reference.is_setting() && !reference.written().starts_with("benchmarks/");
             return if may_be_outside { Ok(None) } else { Err(refuse(format!("there is no recipe {path}"))) };
         };
-        let picks =
-            bundle::select(document, reference.selector()).map_err(|why| refuse(format!("{path} {why}")))?;
+        let picks = bundle::select(&documents[0], reference.selector())
+            .map_err(|why| refuse(format!("{path} {why}")))?;
         if family.is_multinode() && !reference.is_setting() && picks.len() > 1 {
             return Err(refuse(format!(
                 "a multi-node job runs one variant, and this selects {}",
                 picks.len()
             )));
         }
-        Ok(Some((document, picks)))
+        Ok(Some((documents, picks)))
     }
 
     fn scripts(&self) -> Result<&Scripts, &Problem> {
-        let unlisted =
-            |error| Problem::in_file("benchmarks", format!("cannot find the launch scripts: {error}"));
+        let unlisted = |error| Problem::unread("benchmarks", error);
         self.scripts.get_or_init(|| Scripts::read(self.repo).map_err(unlisted)).as_ref()
     }
 
@@ -199,7 +195,13 @@ impl<'r> Launches<'r> {
         };
         for picked in scripts.of(self.repo, family) {
             match picked {
-                Ok(name) => launch.scripts.extend(self.repo.path(&name).map(|path| LaunchScript { path })),
+                Ok(name) => {
+                    let path = self.repo.path(&name).unwrap_or_default();
+                    match self.repo.files().real_path(&path) {
+                        Ok(path) => add_once(&mut launch.scripts, LaunchScript { path }),
+                        Err(error) => launch.problems.push(Problem::unread(&path, error)),
+                    }
+                }
                 Err(name) if scripts.are_present() => {
                     let message = format!("there is no launch script {name}");
                     launch.problems.push(Problem::at(&**self.repo.files(), family.location(), message));
@@ -216,38 +218,14 @@ impl<'r> Launches<'r> {
             let path = self.repo.path(&format!("{SETUP_SCRIPTS}/{name}"));
             match path.map(|path| self.repo.files().read(&path).map(|bytes| bytes.map(|_| path))) {
                 Some(Ok(Some(path))) => add_once(&mut launch.setup_scripts, LaunchScript { path }),
-                Some(Err(error)) => {
-                    add_once(&mut launch.problems, setting.value().problem(error.to_string()))
-                }
+                Some(Err(error)) => add_once(&mut launch.problems, Problem::unread(SETUP_SCRIPTS, error)),
                 _ => launch.add_outside(OutsideKind::SetupScript, name, setting.value().location()),
             }
         }
     }
-
-    fn index_scripts(&self) -> HashMap<String, Vec<&'r Family>> {
-        let mut users: HashMap<_, Vec<_>> = HashMap::new();
-        let Ok(scripts) = self.scripts() else { return users };
-        for family in self.repo.families() {
-            for path in
-                scripts.of(self.repo, family).into_iter().filter_map(|name| self.repo.path(&name.ok()?))
-            {
-                users.entry(path).or_default().push(family);
-            }
-        }
-        users
-    }
 }
 
-type Selection<'a> = (&'a Document, Vec<Option<Pick>>);
-
-fn read_recipe(repo: &Repository, path: &str) -> Result<Option<Document>, Problem> {
-    match Document::read(&**repo.files(), path)? {
-        Some(document) if !document.root().is_mapping() => {
-            Err(document.root().problem("a recipe is a mapping"))
-        }
-        document => Ok(document),
-    }
-}
+type Selection<'a> = (&'a [Document], Vec<Option<Pick>>);
 
 /// Whether an entry that cannot be read has the file's name and folder, or a script's model and precision.
 fn may_launch(entry: Node<'_>, path: &str) -> bool {
@@ -279,6 +257,13 @@ impl<'a> Launch<'a> {
     /// The scripts that start its servers.
     pub fn scripts(&self) -> &[LaunchScript] {
         &self.scripts
+    }
+
+    /// The sorted paths of its recipes, of the files that they extend, and of its scripts.
+    pub fn files(&self) -> Vec<String> {
+        let recipes = self.recipes.iter().flat_map(Recipe::documents).map(Document::path);
+        let paths: BTreeSet<_> = recipes.chain(self.scripts.iter().map(|script| &*script.path)).collect();
+        paths.into_iter().map(str::to_owned).collect()
     }
 
     /// What it launches from elsewhere.

@@ -26,14 +26,16 @@
 //! ```
 
 mod bundle;
+mod extends;
 mod launches;
 mod patching;
 mod recipe;
 mod script;
 mod setting;
+mod users;
 mod variant;
 
-pub(crate) use bundle::is_block;
+pub(crate) use extends::read_recipe;
 pub use launches::{Launch, Launches, Outside, OutsideKind};
 pub use patching::EnginePatch;
 pub(crate) use patching::patches_in;
@@ -41,4 +43,4 @@ pub use recipe::Recipe;
 pub use script::LaunchScript;
 pub use setting::Setting;
 pub use variant::{Container, DynamoPin, PinKind, Role, RoleKind, Schema, Variant};
-pub(crate) use variant::{DYNAMO_PINS, IMAGE_KEYS};
+pub(crate) use variant::{DYNAMO_PINS, IMAGE_KEYS, OWN_IMAGE_KEYS};

@@ -3,16 +3,26 @@
 use std::collections::{BTreeSet, HashMap};
 
 use inferx_registry::PortError;
+use memchr::memmem;
 
 use crate::repo::{Family, Repository, SearchItem, Workload};
 
 const LLM_D: &str = "llmd-vllm";
+/// Each is listed by itself, since it may be a link.
+const FOLDERS: [&str; 6] = [
+    "",
+    "single_node",
+    "single_node/fixed_seq_len",
+    "single_node/agentic",
+    "multi_node",
+    "multi_node/agentic",
+];
 
 /// A shell script of the repository that a family's jobs run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LaunchScript {
-    /// From the repository root.
+    /// From the repository root, with links followed.
     pub path: String,
 }
 
@@ -39,12 +49,13 @@ impl Naming {
     /// For a runner whose launcher is not in the repository.
     const USUAL: Self = Self { tries_framework: true, marks_trt: true, marks_atom: true };
 
-    fn of(launcher: &str) -> Self {
+    fn of(launcher: &[u8]) -> Self {
+        let has = |text: &str| memmem::find(launcher, text.as_bytes()).is_some();
         let marked = ["_${FRAMEWORK}${SPEC_SUFFIX}", "_${FRAMEWORK:-}${SPEC_SUFFIX}"];
         Self {
-            tries_framework: marked.iter().any(|name| launcher.contains(name)),
-            marks_trt: launcher.contains("'_trt'"),
-            marks_atom: launcher.contains("'_atom'"),
+            tries_framework: marked.into_iter().any(has),
+            marks_trt: has("'_trt'"),
+            marks_atom: has("'_atom'"),
         }
     }
 }
@@ -53,8 +64,11 @@ impl Scripts {
     pub(super) fn read(repo: &Repository) -> Result<Self, PortError> {
         let list = |folder: &str| repo.files().list(&repo.path(folder).unwrap_or_default());
         let in_project = |path: &String| path[repo.project_root().len()..].trim_start_matches('/').to_owned();
-        let existing =
-            list("benchmarks")?.iter().filter(|path| path.ends_with(".sh")).map(in_project).collect();
+        let mut existing = BTreeSet::new();
+        for folder in FOLDERS {
+            let paths = list(&format!("benchmarks/{folder}"))?;
+            existing.extend(paths.iter().filter(|path| path.ends_with(".sh")).map(in_project));
+        }
         let mut launchers = HashMap::new();
         for path in list("runners")? {
             let Some(name) = path.rsplit_once("/launch_").and_then(|(_, name)| name.strip_suffix(".sh"))
@@ -62,9 +76,8 @@ impl Scripts {
                 continue;
             };
             let bytes = repo.files().read(&path)?.unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
-            if text.contains("SPEC_SUFFIX") {
-                launchers.insert(name.to_owned(), Naming::of(&text));
+            if memmem::find(&bytes, b"SPEC_SUFFIX").is_some() {
+                launchers.insert(name.to_owned(), Naming::of(&bytes));
             }
         }
         Ok(Self { existing, launchers })

@@ -1,6 +1,7 @@
-//! One key of a recipe variant. A variant's block is merged over `base` as it is read, so that
-//! every value still knows where it is written.
+//! One key of a recipe variant. A variant's block is merged over `base` and the files that it extends
+//! as it is read, so that every value still knows where it is written.
 
+use indexmap::IndexSet;
 use serde::{Serialize, Serializer};
 
 use crate::yaml::{Entry, Location, Node, Route};
@@ -9,8 +10,8 @@ use crate::yaml::{Entry, Location, Node, Route};
 #[derive(Clone, Debug)]
 pub struct Setting<'a> {
     top: Layer<'a>,
-    /// The same key in `base`, which `top` replaces or is merged over.
-    below: Option<Layer<'a>>,
+    /// The same key in `base` and in the extended files, which `top` replaces or is merged over.
+    below: Vec<Layer<'a>>,
     /// `srtctl` keeps the nulls of a plain recipe, and drops those of a zip variant.
     keeps_nulls: bool,
 }
@@ -44,7 +45,7 @@ impl<'a> Layer<'a> {
         let Entry { key, value, .. } = self.value.entry(name)?;
         let route = self.value_route().key(name);
         let item = self.zip.map(|index| if value.items().len() == 1 { 0 } else { index });
-        Some(match item.and_then(|item| value.items().nth(item)) {
+        Some(match item.and_then(|item| value.item(item)) {
             Some(value) => Self { key, value, route, item, zip: None },
             None => Self { key, value, route, item: None, zip: self.zip },
         })
@@ -52,7 +53,7 @@ impl<'a> Layer<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub(super) fn new(top: Layer<'a>, below: Option<Layer<'a>>) -> Self {
+    pub(super) fn new(top: Layer<'a>, below: Vec<Layer<'a>>) -> Self {
         Self { keeps_nulls: top.zip.is_none(), top, below }
     }
 
@@ -81,7 +82,7 @@ impl<'a> Setting<'a> {
         self.top.key.location()
     }
 
-    /// The way to the key from the top of the file, through the block that holds it.
+    /// The way to the key from the top of the file in which it is written, through the block that holds it.
     pub fn route(&self) -> &Route {
         &self.top.route
     }
@@ -93,10 +94,12 @@ impl<'a> Setting<'a> {
 
     /// The key of this name, if this is a mapping that has it.
     pub fn get(&self, name: &str) -> Option<Self> {
-        let (over, under) = (self.top.get(name), self.merged().and_then(|base| base.get(name)));
-        let deletes = over.is_some() && self.merged().is_some();
-        let (top, below) = if let Some(over) = over { (over, under) } else { (under?, None) };
+        let layers = [&self.top].into_iter().chain(self.merged()).enumerate();
+        let mut found = layers.filter_map(|(depth, layer)| Some((depth, layer.get(name)?)));
+        let (depth, top) = found.next()?;
+        let deletes = depth < self.merged().len();
         let is_gone = top.value.is_null() && (deletes || !self.keeps_nulls);
+        let below = found.map(|(_, layer)| layer).collect();
         (!is_gone).then_some(Self { top, below, keeps_nulls: self.keeps_nulls })
     }
 
@@ -105,28 +108,17 @@ impl<'a> Setting<'a> {
         keys.iter().try_fold(self.clone(), |setting, key| setting.get(key))
     }
 
-    /// The keys of a mapping, those of `base` first.
+    /// The keys of a mapping, the inherited ones first.
     pub fn entries(&self) -> Vec<Self> {
-        let base = self.merged().map(|base| base.value);
-        let added =
-            self.value().entries().filter(|new| base.is_none_or(|base| base.get(new.name()).is_none()));
-        base.into_iter()
-            .flat_map(Node::entries)
-            .chain(added)
-            .filter_map(|entry| self.get(entry.name()))
-            .collect()
+        let layers = self.merged().iter().rev().chain([&self.top]);
+        let names: IndexSet<_> = layers.flat_map(|layer| layer.value.entries()).map(|it| it.name()).collect();
+        names.into_iter().filter_map(|name| self.get(name)).collect()
     }
 
-    /// Whether the two are made of equal values in the same way, which is quicker to tell than what they hold.
-    pub(crate) fn is_written_like(&self, other: &Self) -> bool {
-        let parts =
-            |it: &Self| [Some(&it.top), it.below.as_ref()].map(|layer| layer.map(|it| (it.value, it.zip)));
-        self.keeps_nulls == other.keeps_nulls && parts(self) == parts(other)
-    }
-
-    /// Mappings merge; any other value replaces.
-    fn merged(&self) -> Option<&Layer<'a>> {
-        self.below.as_ref().filter(|base| base.value.is_mapping() && self.value().is_mapping())
+    /// The layers below that still count: mappings merge, and any other value replaces.
+    fn merged(&self) -> &[Layer<'a>] {
+        let merges = |layer: &&Layer<'a>| layer.value.is_mapping() && self.value().is_mapping();
+        &self.below[..self.below.iter().take_while(merges).count()]
     }
 }
 

@@ -15,6 +15,14 @@ use crate::yaml::{Document, Node, Route};
 /// The keys that repeat the master entry's image.
 pub(crate) const IMAGE_KEYS: [&[&str]; 2] = [&["model", "container"], &["identity", "container", "image"]];
 
+/// The keys that give one process a container of its own, which may be the master entry's image.
+pub(crate) const OWN_IMAGE_KEYS: [&[&str]; 4] = [
+    &["roles", "prefill", "container"],
+    &["roles", "decode", "container"],
+    &["roles", "agg", "container"],
+    &["frontend", "container_image"],
+];
+
 /// The keys that can pin Dynamo, in the order in which they win.
 pub(crate) const DYNAMO_PINS: [(&[&str], PinKind); 7] = [
     (&["dynamo", "source", "sha"], PinKind::Commit),
@@ -112,10 +120,11 @@ pub enum PinKind {
 }
 
 impl<'a> Variant<'a> {
-    pub(super) fn new(document: &'a Document, pick: Option<&Pick>) -> Self {
+    pub(super) fn new(document: &'a Document, parents: &'a [Document], pick: Option<&Pick>) -> Self {
         let layer = |name, item| document.root().entry(name).map(|block| Layer::block(block, item));
         let top = pick.and_then(|pick| layer(pick.block.as_str(), pick.item));
-        let below = pick.filter(|pick| pick.block != BASE).and_then(|_| layer(BASE, None));
+        let base = pick.filter(|pick| pick.block != BASE).and_then(|_| layer(BASE, None));
+        let below = base.into_iter().chain(parents.iter().map(|it| Layer::whole(it.root()))).collect();
         let root = Setting::new(top.unwrap_or_else(|| Layer::whole(document.root())), below);
         Self { document, name: pick.map(Pick::to_string), root }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, hash_map};
 
 use super::{Row, Value};
 use crate::{
-    launch::{Recipe, Variant},
+    launch::{Recipe, Variant, read_recipe},
     repo::{RecipeRef, Repository, setting_path},
     yaml::{Document, Problem},
 };
@@ -12,7 +12,7 @@ use crate::{
 /// Reads each file once.
 pub(crate) struct Recipes<'a> {
     repository: &'a Repository,
-    documents: HashMap<String, Option<Document>>,
+    documents: HashMap<String, Option<Vec<Document>>>,
 }
 
 impl<'a> Recipes<'a> {
@@ -23,7 +23,7 @@ impl<'a> Recipes<'a> {
     /// The variants that the row's reference selects; `None` if the repository does not hold them.
     pub(crate) fn of(&mut self, row: &Row) -> Result<Option<Recipe<'_>>, Problem> {
         let Some((file, selector)) = reference(row) else { return Ok(None) };
-        Ok(self.document(&file)?.and_then(|document| Recipe::select(document, selector).ok()))
+        Ok(self.document(&file)?.and_then(|document| Recipe::select(document, selector)))
     }
 
     /// Fails unless the file is there, and has the variant that is named.
@@ -31,23 +31,23 @@ impl<'a> Recipes<'a> {
         let refuse = |message| Err(reference.node().problem(message));
         match (self.document(reference.path())?, reference.selector()) {
             (None, _) => refuse(format!("there is no recipe {}", reference.path())),
-            (Some(document), Some(name)) if Recipe::select(document, Some(name)).is_err() => {
+            (Some(document), Some(name)) if Recipe::select(document, Some(name)).is_none() => {
                 refuse(format!("{} has no variant `{name}`", reference.path()))
             }
             _ => Ok(()),
         }
     }
 
-    fn document(&mut self, in_project: &str) -> Result<Option<&Document>, Problem> {
+    fn document(&mut self, in_project: &str) -> Result<Option<&[Document]>, Problem> {
         let Some(path) = self.repository.path(in_project) else { return Ok(None) };
         let document = match self.documents.entry(path) {
             hash_map::Entry::Occupied(known) => known.into_mut(),
             hash_map::Entry::Vacant(new) => {
-                let document = Document::read(&**self.repository.files(), new.key())?;
+                let document = read_recipe(&**self.repository.files(), new.key())?;
                 new.insert(document)
             }
         };
-        Ok(document.as_ref())
+        Ok(document.as_deref())
     }
 
     /// The variables that the row's engine gets, as text that is equal when they are.

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use inferx_registry::PortError;
+use memchr::memmem;
 
 use super::{Family, Layout, Repository, Topology};
 use crate::files::Files;
@@ -118,16 +119,15 @@ impl Generator {
 #[derive(Debug)]
 pub(crate) struct Dialect {
     features: Vec<Feature>,
-    source: Option<String>,
+    source: Option<Vec<u8>>,
 }
 
 impl Dialect {
     pub(super) fn of(repository: &Repository, generator: Option<&Generator>) -> Self {
-        let source: Option<String> =
-            generator.map(|it| it.0.iter().map(|bytes| String::from_utf8_lossy(bytes)).collect());
+        let source = generator.map(|it| it.0.concat());
         let era = era(repository);
         let has = |(_, marker, eras): &&(Feature, &str, &[Era])| match &source {
-            Some(source) => source.contains(marker),
+            Some(source) => memmem::find(source, marker.as_bytes()).is_some(),
             None => eras.contains(&era),
         };
         Self { features: FEATURES.iter().filter(has).map(|&(feature, ..)| feature).collect(), source }
@@ -141,7 +141,7 @@ impl Dialect {
     pub(crate) fn knows(&self, key: &str) -> Option<bool> {
         let source = self.source.as_ref()?;
         let spellings = [format!("'{key}'"), format!("\"{key}\""), format!("    {key}: ")];
-        Some(spellings.iter().any(|spelling| source.contains(spelling)))
+        Some(spellings.iter().any(|spelling| memmem::find(source, spelling.as_bytes()).is_some()))
     }
 }
 

@@ -22,7 +22,7 @@ impl Family {
         self.key.node().text().unwrap_or_default()
     }
 
-    /// Its master config, from the repository root.
+    /// Its master config, from the repository root and with links followed.
     pub fn file(&self) -> &str {
         self.node().document().path()
     }

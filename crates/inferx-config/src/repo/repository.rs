@@ -1,7 +1,7 @@
 //! Finds and loads the configs in a tree of files.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, OnceLock},
 };
 
@@ -28,6 +28,8 @@ pub struct Repository {
 #[derive(Debug, Default)]
 struct Configs {
     masters: Vec<Arc<Document>>,
+    /// From the real path of each master config to its path in the configs folder.
+    listed_as: HashMap<String, String>,
     families: Vec<Family>,
     names: HashMap<String, Outcome>,
     runners: Runners,
@@ -63,10 +65,16 @@ impl Repository {
         let place = Place::find(&*files)?;
         let mut configs = Configs::default();
         if masters.is_empty() {
+            let mut seen = HashSet::new();
             for path in &place.masters {
-                let bytes =
-                    files.read(path)?.ok_or_else(|| Problem::in_file(path, "there is no such file"))?;
-                configs.add_master(Document::parse(path, bytes));
+                match read_master(&*files, path) {
+                    Err(ref problem) if let Some(error) = problem.outage() => {
+                        return Err(error.clone().into());
+                    }
+                    // Two links to one file are one master config.
+                    Ok(master) if !seen.insert(master.path().to_owned()) => {}
+                    master => configs.add_master(master),
+                }
             }
         }
         masters.into_iter().for_each(|master| configs.add_master(Ok(master)));
@@ -82,6 +90,8 @@ impl Repository {
                 .for_each(|bytes| configs.add_runners(Document::parse(&path, bytes))),
         }
         let layout = place.layout(&configs.families);
+        let real = |path: &String| Some((files.real_path(path).ok()?, path.clone()));
+        configs.listed_as = place.masters.iter().rev().filter_map(real).collect();
         configs.generator = Generator::read(&*files, place.project_root)?;
         Ok(Self { files, project_root: place.project_root, layout, configs: Arc::new(configs) })
     }
@@ -90,7 +100,10 @@ impl Repository {
     pub fn with_changes(&self, changes: &Changes) -> Result<Self, LoadError> {
         let files = changes.over(self.files.clone());
         let is_config = |path: &str| {
-            path.ends_with("-master.yaml") || path.ends_with("/runners.yaml") || Generator::is_at(path)
+            self.configs.listed_as.contains_key(path)
+                || path.ends_with("-master.yaml")
+                || path.ends_with("/runners.yaml")
+                || Generator::is_at(path)
         };
         if !changes.paths().any(is_config) {
             return Ok(Self { files, ..self.clone() });
@@ -174,6 +187,11 @@ impl Repository {
         self.configs.masters.iter().map(|master| &**master)
     }
 
+    /// A family's master config as the configs folder lists it. [`Family::file`] differs if that is a link.
+    pub fn master_path<'a>(&'a self, family: &'a Family) -> &'a str {
+        self.configs.listed_as.get(family.file()).map_or(family.file(), String::as_str)
+    }
+
     /// Its runner labels and clusters.
     pub fn runners(&self) -> &Runners {
         &self.configs.runners
@@ -189,9 +207,19 @@ impl Repository {
         &self.configs.lost_files
     }
 
+    /// Why a whole master config is missing. Its families may launch any file.
+    pub(crate) fn lost_master(&self) -> Option<&Problem> {
+        self.configs.lost_master.as_ref()
+    }
+
     pub(crate) fn dialect(&self) -> &Dialect {
         self.configs.dialect.get_or_init(|| Dialect::of(self, self.configs.generator.as_ref()))
     }
+}
+
+fn read_master(files: &dyn Files, path: &str) -> Result<Document, Problem> {
+    let real = files.real_path(path).map_err(|error| Problem::unread(path, error))?;
+    Document::read(files, &real)?.ok_or_else(|| Problem::in_file(path, "the link leads to no file"))
 }
 
 impl Configs {

@@ -148,13 +148,12 @@ impl Machine<'_> {
     }
 
     fn source(&mut self, span: &Span, path: &Word) {
-        let found = candidates(span.file(), &path.known_suffix()).find_map(|path| {
-            let file = self.shell.file(&path).ok()?;
-            Some((path, file))
-        });
-        match found {
-            Some((path, _)) if self.active.iter().any(|active| **active == path) => {}
-            Some((path, file)) => self.run_file(&path, &file),
+        match candidates(span.file(), &path.known_suffix())
+            .find_map(|path| self.shell.file(&path).transpose())
+        {
+            Some(Ok((path, _))) if self.active.iter().any(|active| **active == path) => {}
+            Some(Ok((path, file))) => self.run_file(&path, &file),
+            Some(Err(problem)) => _ = self.unreadable.get_or_insert(problem),
             None => self.gap(GapKind::Outside, span),
         }
     }

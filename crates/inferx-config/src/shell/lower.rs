@@ -5,15 +5,16 @@ use std::{ops::Range, sync::Arc};
 use tree_sitter::{Node, Parser};
 
 use super::{
-    ShellError, Span,
+    Span,
     syntax::{Assigned, Assignment, Block, Elements, File, Modifier, Parameter, Part, Parts, Statement},
 };
+use crate::yaml::Problem;
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NESTING: usize = 100;
 
-pub(super) fn parse(path: &str, text: &str) -> Result<File, ShellError> {
-    let refuse = |reason: &str| ShellError::Unreadable { path: path.to_owned(), reason: reason.to_owned() };
+pub(super) fn parse(path: &str, text: &str) -> Result<File, Problem> {
+    let refuse = |reason: &str| Problem::in_file(path, reason);
     if text.len() > MAX_BYTES {
         return Err(refuse("it is larger than 1 MiB"));
     }

@@ -11,6 +11,7 @@ use super::{
     syntax::{Assigned, Assignment, Block, File, Name, Statement},
     value::{self, Piece, Value},
 };
+use crate::yaml::Problem;
 
 const MAX_DEPTH: usize = 96;
 const MAX_WEIGHT: usize = 16_384;
@@ -31,6 +32,8 @@ type Variable = Option<Arc<Value>>;
 pub(super) struct Machine<'a> {
     pub(super) shell: &'a Shell,
     pub(super) script: Script,
+    /// The first file that it brings in and that cannot be read.
+    pub(super) unreadable: Option<Problem>,
     pub(super) variables: HashMap<Name, Arc<Value>>,
     pub(super) exported: BTreeSet<Name>,
     pub(super) functions: HashMap<Name, Arc<Block>>,
@@ -52,10 +55,11 @@ pub(super) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn follow(shell: &'a Shell, path: &str, file: &File) -> Script {
+    pub(super) fn follow(shell: &'a Shell, path: &str, file: &File) -> Result<Script, Problem> {
         let mut machine = Self {
             shell,
             script: Script::default(),
+            unreadable: None,
             variables: HashMap::new(),
             exported: BTreeSet::new(),
             functions: HashMap::new(),
@@ -71,7 +75,7 @@ impl<'a> Machine<'a> {
             work: 0,
         };
         machine.run_file(path, file);
-        machine.script
+        machine.unreadable.map_or(Ok(machine.script), Err)
     }
 
     pub(super) fn run_file(&mut self, path: &str, file: &File) {

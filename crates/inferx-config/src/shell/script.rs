@@ -5,35 +5,32 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use inferx_registry::PortError;
+use inferx_registry::{PortError, PortErrorKind};
 
 use super::{
     Server, Span, Word, lower,
     machine::Machine,
     syntax::{File, Name},
 };
-use crate::files::Files;
+use crate::{
+    files::Files,
+    yaml::{Problem, Source},
+};
 
 /// Follows the scripts of one repository. A file that many of them source is parsed once.
 #[derive(Debug)]
 pub struct Shell {
     files: Arc<dyn Files>,
-    parsed: Mutex<HashMap<String, Result<Arc<File>, ShellError>>>,
+    parsed: Mutex<HashMap<String, Option<Included>>>,
 }
 
 /// Why a script cannot be followed at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ShellError {
-    /// It is missing, not text, or past a limit.
-    #[error("{path}: {reason}")]
-    #[non_exhaustive]
-    Unreadable {
-        /// The script.
-        path: String,
-        /// What is wrong with it.
-        reason: String,
-    },
+    /// It is missing, not text, or past a limit. So may be a file that it brings in.
+    #[error(transparent)]
+    Unreadable(Problem),
     /// The repository gave no answer.
     #[error(transparent)]
     Files(#[from] PortError),
@@ -47,26 +44,49 @@ impl Shell {
 
     /// Follows the script at `path`.
     pub fn follow(&self, path: &str) -> Result<Script, ShellError> {
-        Ok(Machine::follow(self, path, &*self.parse(path)?))
+        let file = self.parse(path)?.ok_or_else(|| Problem::in_file(path, "there is no such file"))?;
+        Ok(Machine::follow(self, path, &file)?)
     }
 
     /// Follows `text` as if it were the script at `path`.
     pub fn follow_text(&self, path: &str, text: &str) -> Result<Script, ShellError> {
-        Ok(Machine::follow(self, path, &lower::parse(path, text)?))
+        Ok(Machine::follow(self, path, &lower::parse(path, text)?)?)
     }
 
-    /// A file that a script brings in.
-    pub(super) fn file(&self, path: &str) -> Result<Arc<File>, ShellError> {
+    /// A file that a script brings in, with its real path; `None` if the repository does not hold it.
+    pub(super) fn file(&self, path: &str) -> Result<Option<Included>, Problem> {
         let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-        parsed.entry(path.to_owned()).or_insert_with(|| self.parse(path)).clone()
+        if let Some(known) = parsed.get(path) {
+            return Ok(known.clone());
+        }
+        let file = match self.files.real_path(path) {
+            Ok(real) => self.parse(&real)?.map(|file| (real, Arc::new(file))),
+            Err(error) if error.kind() == PortErrorKind::Rejected => None,
+            Err(error) => return Err(Problem::unread(path, error)),
+        };
+        parsed.insert(path.to_owned(), file.clone());
+        Ok(file)
     }
 
-    fn parse(&self, path: &str) -> Result<Arc<File>, ShellError> {
-        let refuse =
-            |reason: &str| ShellError::Unreadable { path: path.to_owned(), reason: reason.to_owned() };
-        let bytes = self.files.read(path)?.ok_or_else(|| refuse("there is no such file"))?;
-        let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
-        lower::parse(path, text.ok_or_else(|| refuse("it is not UTF-8 text"))?).map(Arc::new)
+    fn parse(&self, path: &str) -> Result<Option<File>, Problem> {
+        Source::read(&*self.files, path)?.map(|source| lower::parse(path, source.text())).transpose()
+    }
+}
+
+type Included = (String, Arc<File>);
+
+impl From<Problem> for ShellError {
+    fn from(problem: Problem) -> Self {
+        problem.outage().cloned().map_or(Self::Unreadable(problem), Self::Files)
+    }
+}
+
+impl From<ShellError> for Problem {
+    fn from(error: ShellError) -> Self {
+        match error {
+            ShellError::Unreadable(problem) => problem,
+            ShellError::Files(error) => Self::unread(".", error),
+        }
     }
 }
 

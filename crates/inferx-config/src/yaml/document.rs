@@ -1,6 +1,6 @@
 //! A parsed file. Its nodes lie in one flat list, so that parsing allocates next to nothing.
 
-use std::{fmt, ops::Range};
+use std::{collections::HashMap, fmt, ops::Range};
 
 use super::{Node, Problem, Source, Style, parse, reparse};
 use crate::files::Files;
@@ -92,6 +92,8 @@ pub(super) type Id = u32;
 /// A key and its value.
 pub(super) type Pair = [Id; 2];
 pub(super) const ROOT: Id = 0;
+/// Up to this many keys, a mapping is searched from its start.
+pub(super) const FEW_KEYS: usize = 16;
 
 /// A range that fits 32 bits, as every range in a file of the allowed size does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -144,6 +146,8 @@ pub(super) struct Tree {
     /// The scalars that differ from their source, through escapes or folding.
     pub(super) decoded: String,
     pub(super) duplicates: Vec<[Pair; 2]>,
+    /// The entries of each larger mapping, sorted by key.
+    sorted: HashMap<Id, Vec<Pair>>,
 }
 
 impl Tree {
@@ -165,5 +169,22 @@ impl Tree {
 
     pub(super) fn pairs(&self, id: Id) -> &[Pair] {
         self.children(id, Kind::Mapping).as_chunks().0
+    }
+
+    /// Prepares [`Self::find`] for a mapping that has all its entries.
+    pub(super) fn sort_keys(&mut self, source: &str, id: Id) {
+        if self.pairs(id).len() > FEW_KEYS {
+            let mut pairs = self.pairs(id).to_vec();
+            pairs.sort_by_key(|&[key, _]| self.text(source, key));
+            self.sorted.insert(id, pairs);
+        }
+    }
+
+    pub(super) fn find(&self, source: &str, id: Id, name: &str) -> Option<Pair> {
+        if self.pairs(id).len() <= FEW_KEYS {
+            return self.pairs(id).iter().copied().find(|&[key, _]| self.text(source, key) == Some(name));
+        }
+        let pairs = self.sorted.get(&self.slot(id).target)?;
+        pairs.binary_search_by_key(&Some(name), |&[key, _]| self.text(source, key)).ok().map(|at| pairs[at])
     }
 }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use inferx_registry::PortError;
 use serde::{Deserialize, Serialize};
 
 use crate::files::Files;
@@ -60,28 +61,28 @@ impl Source {
     /// The largest file that is read, in bytes.
     pub const MAX_BYTES: usize = 16 << 20;
 
-    /// Checks that `bytes` are UTF-8, and no more than [`Self::MAX_BYTES`].
+    /// Checks that `bytes` are UTF-8 text, and no more than [`Self::MAX_BYTES`].
     pub fn new(path: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Problem> {
         let bytes = bytes.as_ref();
         if bytes.len() > Self::MAX_BYTES {
             let limit = Self::MAX_BYTES >> 20;
             return Err(Problem::in_file(path, format!("the file is larger than the limit of {limit} MiB")));
         }
-        let start = bytes.get(..2).unwrap_or_default();
-        if matches!(start, [0xff, 0xfe] | [0xfe, 0xff] | [0, 1..=255] | [1..=255, 0]) {
-            return Err(Problem::in_file(path, "the file is UTF-16: save it as UTF-8"));
-        }
         let of = |text: &str| Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() };
-        str::from_utf8(bytes).map(of).map_err(|error| {
+        let source = str::from_utf8(bytes).map(of).map_err(|error| {
             let at = error.valid_up_to();
             let message = format!("byte {:#04x} is not UTF-8: save the file as UTF-8", bytes[at]);
-            of(&String::from_utf8_lossy(bytes)).problem(at..at, message)
-        })
+            of(str::from_utf8(&bytes[..at]).unwrap_or_default()).problem(at..at, message)
+        })?;
+        match source.text.find('\0') {
+            Some(at) => Err(source.problem(at..at, "a NUL byte is no text: save the file as UTF-8")),
+            None => Ok(source),
+        }
     }
 
     /// Reads a file; `None` if there is none.
     pub fn read(files: &dyn Files, path: &str) -> Result<Option<Self>, Problem> {
-        let bytes = files.read(path).map_err(|error| Problem::in_file(path, error.message()))?;
+        let bytes = files.read(path).map_err(|error| Problem::unread(path, error))?;
         bytes.map(|bytes| Self::new(path, bytes)).transpose()
     }
 
@@ -108,7 +109,7 @@ impl Source {
 
     /// A problem with a range of bytes.
     pub fn problem(&self, span: Range<usize>, message: impl Into<String>) -> Problem {
-        Problem { location: self.locate(span), message: message.into(), text: Some(self.text.clone()) }
+        Problem::new(self.locate(span), message, Some(self.text.clone()))
     }
 }
 
@@ -125,18 +126,34 @@ pub struct Problem {
     location: Location,
     message: String,
     text: Option<Arc<str>>,
+    outage: Option<Box<PortError>>,
 }
 
 impl Problem {
+    fn new(location: Location, message: impl Into<String>, text: Option<Arc<str>>) -> Self {
+        Self { location, message: message.into(), text, outage: None }
+    }
+
+    /// A file that the tree did not give.
+    pub(crate) fn unread(path: &str, error: PortError) -> Self {
+        let problem = Self::in_file(path, error.message());
+        Self { outage: error.is_transient().then(|| error.into()), ..problem }
+    }
+
+    /// The failed read behind it, if another try may work. Such a problem says nothing about the file.
+    pub fn outage(&self) -> Option<&PortError> {
+        self.outage.as_deref()
+    }
+
     /// A problem with a file as a whole.
     pub(crate) fn in_file(path: &str, message: impl Into<String>) -> Self {
-        Self { location: Location::new(path, 1, 0..0), message: message.into(), text: None }
+        Self::new(Location::new(path, 1, 0..0), message, None)
     }
 
     /// A problem at a known place, whose snippet is read from `files` if it can be.
     pub fn at(files: &dyn Files, location: Location, message: impl Into<String>) -> Self {
         let text = Source::read(files, location.file()).ok().flatten().map(|source| source.text);
-        Self { location, message: message.into(), text }
+        Self::new(location, message, text)
     }
 
     /// Where it is.

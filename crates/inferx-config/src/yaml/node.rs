@@ -154,6 +154,12 @@ impl<'a> Node<'a> {
         ids.iter().map(move |&id| Self::new(self.document, id))
     }
 
+    /// A sequence's item at this position.
+    pub fn item(self, index: usize) -> Option<Self> {
+        let id = self.document.tree.children(self.id, Kind::Sequence).get(index)?;
+        Some(Self::new(self.document, *id))
+    }
+
     /// A mapping's entries, with `<<` merged and each key once; none for anything else.
     pub fn entries(self) -> impl ExactSizeIterator<Item = Entry<'a>> + DoubleEndedIterator + Clone {
         self.document.tree.pairs(self.id).iter().map(move |&pair| Entry::new(self.document, pair))
@@ -161,7 +167,8 @@ impl<'a> Node<'a> {
 
     /// The entry of a mapping with this key.
     pub fn entry(self, key: &str) -> Option<Entry<'a>> {
-        self.entries().find(|entry| entry.name() == key)
+        let pair = self.document.tree.find(self.document.text(), self.id, key)?;
+        Some(Entry::new(self.document, pair))
     }
 
     /// The value of a mapping at this key.

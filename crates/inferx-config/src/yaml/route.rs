@@ -44,7 +44,7 @@ impl Route {
     pub fn find<'a>(&self, top: Node<'a>) -> Option<Node<'a>> {
         self.0.iter().try_fold(top, |node, step| match step {
             Step::Key(key) => node.get(key),
-            Step::Index(index) => node.items().nth(*index),
+            Step::Index(index) => node.item(*index),
         })
     }
 

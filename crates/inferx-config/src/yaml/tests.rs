@@ -85,7 +85,7 @@ fn a_refusal_names_cause_and_place() {
     assert_eq!(refusal("a: &a [*a]"), "a.yaml:1: this alias is inside the value that it stands for");
     assert!(refusal("a: 1\n---\nb: 2").starts_with("a.yaml:2: a second YAML document"));
     assert!(refusal(b"a: 1\nb: caf\xe9").starts_with("a.yaml:2: byte 0xe9 is not UTF-8"));
-    assert!(refusal(b"\xff\xfea\0").contains("UTF-16"));
+    assert!(refusal(b"\xff\xfea\0").contains("save the file as UTF-8"));
     assert!(refusal("a: !ref b").contains("!ref"));
     assert!(refusal("{[a]: b}").contains("a key must be a scalar"));
     assert!(refusal("<<: 1").contains("takes a mapping"));

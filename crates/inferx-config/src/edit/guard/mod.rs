@@ -14,8 +14,8 @@ pub use violation::{OutOfScope, Violation, ViolationKind};
 use super::changelog;
 use crate::{
     files::Changes,
-    launch::Launches,
-    repo::{Family, Repository},
+    launch::{Launch, Launches, Recipe},
+    repo::{Family, LoadError, Repository},
     shell::Shell,
     yaml::{Document, Problem, Source},
 };
@@ -44,14 +44,15 @@ pub(super) fn guard_with(
     let mut seen = BTreeSet::new();
     let after = repo.with_changes(changes).map_err(|error| {
         let path = changes.paths().find(|path| is_master(repo, path)).unwrap_or_default();
-        OutOfScope(vec![unreadable(Problem::in_file(path, error.to_string()))])
+        OutOfScope(vec![unreadable(match error {
+            LoadError::Files(error) => Problem::unread(path, error),
+            other => Problem::in_file(path, other.to_string()),
+        })])
     })?;
     let guard =
         Guard { before: repo, after: &after, launches, families, shell: Shell::new(after.files().clone()) };
-    let paths: Vec<_> = changes.paths().collect();
-    let judge = |path: &&str| guard.file(path).unwrap_or_else(|problem| vec![unreadable(problem)]);
-    // A master config and a recipe or two are not worth a thread.
-    for violations in inferx_registry::in_parallel((paths.len() / 3).clamp(1, 4), &paths, judge) {
+    for path in changes.paths() {
+        let violations = guard.file(path).unwrap_or_else(|problem| vec![unreadable(problem)]);
         // Variants that share a block find the same fault in it.
         found.extend(violations.into_iter().filter(|violation| seen.insert(violation.to_string())));
     }
@@ -59,14 +60,17 @@ pub(super) fn guard_with(
 }
 
 fn between(before: &Repository, after: &Repository) -> Result<Changes, Problem> {
-    let list =
-        |repo: &Repository| repo.files().list("").map_err(|error| Problem::in_file(".", error.to_string()));
+    let list = |repo: &Repository| repo.files().list("").map_err(|error| Problem::unread(".", error));
     let mut changes = Changes::new();
     for path in BTreeSet::from_iter([list(before)?, list(after)?].concat()) {
-        let read = |repo: &Repository| {
-            repo.files().read(&path).map_err(|it| Problem::in_file(&path, it.to_string()))
-        };
-        let (old, new) = (read(before)?, read(after)?);
+        let unread = |error| Problem::unread(&path, error);
+        let real = |repo: &Repository| repo.files().real_path(&path).ok();
+        // What a link leads to is listed by its own name.
+        if real(before) == real(after) && real(before).as_ref() != Some(&path) {
+            continue;
+        }
+        let (old, new) =
+            (before.files().read(&path).map_err(unread)?, after.files().read(&path).map_err(unread)?);
         changes.insert(path, old, new);
     }
     Ok(changes)
@@ -99,8 +103,15 @@ impl Guard<'_, '_> {
         if let Some(old) = self.before.masters().find(|master| master.path() == path) {
             return self.master(old);
         }
-        let users = self.launches.users(path);
-        let Some(first) = users.first() else {
+        let (is_script, users) = (self.launches.is_script(path)?, self.launches.users(path));
+        let launches: Vec<_> = users.iter().map(|user| self.launches.recipes_of(user)).collect();
+        let holds_it = |recipe: &&Recipe<'_>| recipe.documents().iter().any(|it| it.path() == path);
+        let recipes: Vec<_> = launches.iter().flat_map(Launch::recipes).filter(holds_it).collect();
+        let problem = launches.iter().flat_map(Launch::problems).next().filter(|_| recipes.is_empty());
+        if let Some(problem) = problem.filter(|_| !is_script) {
+            return Err(problem.clone());
+        }
+        let Some(first) = users.first().filter(|_| is_script || !recipes.is_empty()) else {
             let is_patch = [".patch", ".diff", ".py", ".whl"].iter().any(|end| path.ends_with(end));
             let is_new = self.before.files().read(path).is_ok_and(|bytes| bytes.is_none());
             let kind = if is_patch && is_new { ViolationKind::EnginePatch } else { ViolationKind::Other };
@@ -112,19 +123,15 @@ impl Guard<'_, '_> {
         if !others.is_empty() {
             return refuse(ViolationKind::OtherFamily, &format!("this is launched by {}", others.join(", ")));
         }
-        self.require_all_masters()?;
+        self.before.lost_master().cloned().map_or(Ok(()), Err)?;
         let read = |repo: &Repository| Source::read(&**repo.files(), path);
         match (read(self.before)?, read(self.after)?) {
-            (Some(old), Some(new)) => self.launched(&old, &new, &users),
+            (Some(old), Some(new)) if is_script => {
+                script::compare(&**self.after.files(), &self.shell, &old, &new)
+            }
+            (Some(_), Some(_)) => self.recipes(&recipes, &users),
             _ => refuse(ViolationKind::Other, "a recipe or launch script may not be added or removed"),
         }
-    }
-
-    /// A family in a master config that cannot be parsed may share any file.
-    fn require_all_masters(&self) -> Result<(), Problem> {
-        let is_lost = |file: &str| file.ends_with("-master.yaml") && !is_master(self.before, file);
-        let lost = self.before.problems().iter().find(|problem| is_lost(problem.location().file()));
-        lost.cloned().map_or(Ok(()), Err)
     }
 
     fn changelog(&self, path: &str) -> Result<Vec<Violation>, Problem> {
@@ -153,16 +160,26 @@ impl Guard<'_, '_> {
         Ok(found)
     }
 
-    fn launched(&self, old: &Source, new: &Source, users: &[&Family]) -> Result<Vec<Violation>, Problem> {
-        if old.path().ends_with(".sh") {
-            let files = self.after.files();
-            return script::compare(&**files, &self.shell, old, new);
-        }
-        let owners = recipe::Owners {
-            images: users.iter().map(|user| self.after.family(user.name()).ok()?.image().ok()).collect(),
-            single_node: users.iter().any(|user| !user.is_multinode()),
+    /// Compares the recipes that are, or extend, one edited file.
+    fn recipes(&self, recipes: &[&Recipe<'_>], users: &[&Family]) -> Result<Vec<Violation>, Problem> {
+        let images = |repo: &Repository| {
+            users.iter().filter_map(|user| repo.family(user.name()).ok()?.image().ok()).collect()
         };
-        let parse = |source: &Source| Document::parse(source.path(), source.text());
-        Ok(recipe::compare(&parse(old)?, &parse(new)?, &owners))
+        let single_node = users.iter().any(|user| !user.is_multinode());
+        let owners =
+            recipe::Owners { old_images: images(self.before), images: images(self.after), single_node };
+        let read = |old: &Document| {
+            let removed = || Problem::in_file(old.path(), "the recipe is removed");
+            Document::read(&**self.after.files(), old.path())?.ok_or_else(removed)
+        };
+        let mut found = Vec::new();
+        for old in recipes.iter().map(|recipe| recipe.documents()) {
+            found.extend(recipe::compare(
+                old,
+                &old.iter().map(read).collect::<Result<Vec<_>, _>>()?,
+                &owners,
+            ));
+        }
+        Ok(found)
     }
 }

@@ -1,5 +1,6 @@
 //! Compares a recipe before and after, variant by variant, as the launcher would merge them.
 
+use indexmap::IndexMap;
 use inferx_registry::ImageRef;
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use super::{
 };
 use crate::{
     edit::difference::{self, to_value},
-    launch::{Container, DYNAMO_PINS, IMAGE_KEYS, Recipe, Setting, Variant, is_block},
+    launch::{Container, DYNAMO_PINS, IMAGE_KEYS, OWN_IMAGE_KEYS, Recipe, Setting, Variant},
     yaml::{Document, Node, Route},
 };
 
@@ -36,41 +37,40 @@ const SELECTING_FLAGS: [(&str, &str); 12] = [
 
 /// What the families that launch a recipe ask of it.
 pub(super) struct Owners {
-    /// Their images after the edit; `None` is a text that is no image reference.
-    pub(super) images: Vec<Option<ImageRef>>,
+    /// Their images before the edit, and after it.
+    pub(super) old_images: Vec<ImageRef>,
+    pub(super) images: Vec<ImageRef>,
     pub(super) single_node: bool,
 }
 
-pub(super) fn compare(before: &Document, after: &Document, owners: &Owners) -> Vec<Violation> {
-    let (old, new) = (Recipe::whole(before), Recipe::whole(after));
-    let mut found = outside_variants(before, after);
-    for variant in new.variants() {
-        if let Some(was) = same_name(&old, variant) {
-            found.extend(Pair { before: was, after: variant, owners }.violations());
+/// Each side is a recipe and the files that it extends.
+pub(super) fn compare(before: &[Document], after: &[Document], owners: &Owners) -> Vec<Violation> {
+    let mut found: Vec<_> =
+        before.iter().zip(after).flat_map(|(old, new)| outside_variants(old, new)).collect();
+    let (old, new) = (Recipe::every_variant(before), Recipe::every_variant(after));
+    let mut old: IndexMap<_, _> = old.iter().map(|variant| (variant.name(), variant)).collect();
+    let unmatched = |variant: &Variant<'_>, verb| {
+        let message = format!("the edit {verb} the variant `{}`", variant.name().unwrap_or("of the file"));
+        ViolationKind::Points.because(variant.nearest(&[]).0.problem(message))
+    };
+    let mut added = Vec::new();
+    for after in &new {
+        match old.swap_remove(&after.name()) {
+            Some(before) => found.extend(Pair { before, after, owners }.violations()),
+            None => added.push(unmatched(after, "adds")),
         }
     }
-    for (recipe, other, verb) in [(&old, &new, "removes"), (&new, &old, "adds")] {
-        let unmatched = recipe.variants().iter().filter(|variant| same_name(other, variant).is_none());
-        found.extend(unmatched.map(|variant| {
-            let message =
-                format!("the edit {verb} the variant `{}`", variant.name().unwrap_or("of the file"));
-            ViolationKind::Points.because(variant.nearest(&[]).0.problem(message))
-        }));
-    }
+    found.extend(old.into_values().map(|variant| unmatched(variant, "removes")).chain(added));
     found
 }
 
-fn same_name<'r, 'a>(recipe: &'r Recipe<'a>, variant: &Variant<'_>) -> Option<&'r Variant<'a>> {
-    recipe.variants().iter().find(|other| other.name() == variant.name())
-}
-
-/// In a bundle, `schema` may sit beside `base`. Other keys there only hold anchors.
+/// The keys that say how a file is read, which no merged variant has to show.
 fn outside_variants(before: &Document, after: &Document) -> Vec<Violation> {
-    let (old, new) = (before.root().get("schema"), after.root().get("schema"));
-    let is_bundle = after.root().entries().any(|entry| is_block(entry.name()));
-    let changed = new.or(old).filter(|_| is_bundle && old != new);
-    let kind = ViolationKind::Other;
-    changed.map(|node| kind.because(node.problem(kind.changed("schema")))).into_iter().collect()
+    let changed = |keys: &[&str]| {
+        let (old, new, kind) = (before.root().at(keys), after.root().at(keys), ViolationKind::Other);
+        Some(kind.because(new.or(old).filter(|_| old != new)?.problem(kind.changed(keys.join(".")))))
+    };
+    [&["schema"][..], &["extends"], &["base", "extends"]].into_iter().filter_map(changed).collect()
 }
 
 struct Pair<'p, 'a> {
@@ -89,11 +89,17 @@ impl<'a> Pair<'_, 'a> {
         // A repository to build Dynamo from may go, with the revision that it was named for.
         pins.extend(self.after.get(DYNAMO_REPOSITORY).is_none().then_some(DYNAMO_REPOSITORY));
 
-        let mut found =
-            self.others(&[&flags[..], &variables, &IMAGE_KEYS, &pins, &[RECORDED_VERSIONS]].concat());
+        let is_copy = |keys: &&[&str]| {
+            let image = self.before.get(keys).and_then(|it| it.text()?.parse().ok());
+            image.is_some_and(|image| self.owners.old_images.contains(&image))
+        };
+        let images: Vec<_> =
+            IMAGE_KEYS.into_iter().chain(OWN_IMAGE_KEYS.into_iter().filter(is_copy)).collect();
+
+        let mut found = self.others(&[&flags[..], &variables, &images, &pins, &[RECORDED_VERSIONS]].concat());
         found.extend(flags.iter().flat_map(|keys| self.table(keys, flag_facts)));
         found.extend(variables.iter().flat_map(|keys| self.table(keys, variable_facts)));
-        found.extend(IMAGE_KEYS.iter().filter_map(|keys| self.image(keys)));
+        found.extend(images.iter().filter_map(|keys| self.image(keys)));
         found.extend(self.pin());
         if self.owners.single_node && found.is_empty() {
             found.extend(self.selection());
@@ -118,10 +124,6 @@ impl<'a> Pair<'_, 'a> {
     }
 
     fn table(&self, keys: &[&str], facts: fn(&Setting<'a>) -> Vec<Fact<Node<'a>>>) -> Vec<Violation> {
-        if self.before.get(keys).zip(self.after.get(keys)).is_some_and(|(old, new)| old.is_written_like(&new))
-        {
-            return Vec::new();
-        }
         let of = |variant: &Variant<'a>| -> Vec<_> { variant.entries(keys).iter().flat_map(facts).collect() };
         let violation = |fact: &Fact<Node<'a>>| {
             fact.kind.because(fact.at.problem(fact.kind.changed(fact.at.text().unwrap_or_default())))
@@ -137,7 +139,9 @@ impl<'a> Pair<'_, 'a> {
         let fault = match (&old, &new) {
             (Some(old), Some(new)) if old.value() == new.value() => return None,
             (Some(old), Some(new)) => match [old, new].map(|it| it.text().map(Container::of)) {
-                [Some(Container::Image(_)), Some(Container::Image(image))] if self.owners.are_on(&image) => {
+                [Some(Container::Image(_)), Some(Container::Image(image))]
+                    if self.owners.images.contains(&image) =>
+                {
                     return None;
                 }
                 [Some(Container::Image(_)), _] => "would not be the image of the master entry",
@@ -186,12 +190,6 @@ impl<'a> Pair<'_, 'a> {
             }));
         }
         found
-    }
-}
-
-impl Owners {
-    fn are_on(&self, image: &ImageRef) -> bool {
-        self.images.iter().flatten().any(|own| own == image)
     }
 }
 

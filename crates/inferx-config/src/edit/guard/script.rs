@@ -68,8 +68,7 @@ pub(super) fn compare(
 impl<'t> Version<'t> {
     fn of(shell: &Shell, source: &'t Source) -> Result<Self, Problem> {
         let (path, text) = (source.path(), source.text());
-        let script =
-            shell.follow_text(path, text).map_err(|error| Problem::in_file(path, error.to_string()))?;
+        let script = shell.follow_text(path, text)?;
         let outline =
             Outline::of(path, text, &script).ok_or_else(|| Problem::in_file(path, "the parser gave up"))?;
         Ok(Self { source, script, outline })

@@ -1,7 +1,5 @@
 //! Builds the tree from the parser's events, within the limits.
 
-mod halves;
-
 use std::{collections::HashMap, ops::Range};
 
 use granit_parser::{Event, Parser, ScalarKind, ScalarStyle, ScanError, StructureStyle, Tag};
@@ -9,29 +7,18 @@ use indexmap::IndexMap;
 
 use super::{
     Document, Problem, Source, Style,
-    document::{Extent, Id, Kind, Pair, ROOT, Slot, Tree},
+    document::{Extent, FEW_KEYS, Id, Kind, Pair, ROOT, Slot, Tree},
 };
 
-/// Up to this many keys, comparing each with each is quicker than hashing them.
-const FEW_KEYS: usize = 16;
 /// The parser's id for a node without an anchor.
 const NO_ANCHOR: usize = 0;
 
 pub(super) fn tree(source: &Source) -> Result<Tree, Problem> {
-    halves::middle(source.text()).and_then(|at| halves::tree(source, at)).map_or_else(|| whole(source), Ok)
-}
-
-fn events(text: &str) -> impl Iterator<Item = Result<(Event<'_>, Range<usize>), ScanError>> {
     let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
-    let events = Parser::new_from_str_with_options(text, options);
-    events.map(|event| event.map(|(event, span)| (event, span.byte_range().unwrap_or_default())))
-}
-
-fn whole(source: &Source) -> Result<Tree, Problem> {
     let mut builder = Builder::new(source);
-    for event in events(source.text()) {
+    for event in Parser::new_from_str_with_options(source.text(), options) {
         let (event, span) = event.map_err(|error| syntax_problem(source, &error))?;
-        builder.accept(event, span)?;
+        builder.accept(event, span.byte_range().unwrap_or_default())?;
     }
     if builder.tree.slots.is_empty() {
         builder.push(Kind::Typed, Style::Plain, 0..0);
@@ -238,6 +225,7 @@ impl<'a> Builder<'a> {
         self.tree.children.extend(self.pending.drain(first_child..));
         let slot = &mut self.tree.slots[id as usize];
         (slot.content, slot.span.end) = ((start..self.tree.children.len()).into(), end.max(span.start));
+        self.tree.sort_keys(self.source.text(), id);
         self.finish(id, anchor, size);
         Ok(())
     }
