@@ -5,6 +5,7 @@
 use std::process::Stdio;
 
 use divan::{Bencher, counter::ItemsCount};
+use inferx_baseline::{Comparison, Results, Thresholds};
 use inferx_testkit::{Sandbox, binary};
 
 const ROWS: [usize; 3] = [90, 10_000, 100_000];
@@ -56,4 +57,24 @@ fn json(bencher: Bencher<'_, '_>, rows: usize) {
 #[divan::bench(args = ROWS, sample_count = 3, sample_size = 1)]
 fn text(bencher: Bencher<'_, '_>, rows: usize) {
     measure(bencher, rows, "text");
+}
+
+/// Evals of one task, of which none has a partner at its own concurrency.
+#[divan::bench(args = [2_000, 20_000], sample_count = 3, sample_size = 1)]
+fn evals_without_a_partner(bencher: Bencher<'_, '_>, evals: usize) {
+    let read = |first: usize| {
+        let eval = |number: usize| {
+            format!(
+                r#"{{"hw": "h200", "model": "m", "framework": "sglang", "precision": "fp8", "tp": 8,
+"conc": {}, "task": "gsm8k", "em_strict": 0.95, "n_eff": 1319}}"#,
+                first + number * 2
+            )
+        };
+        Results::from_json((0..evals).map(eval).collect::<String>().as_bytes()).unwrap_or_default()
+    };
+    let (old, new) = (read(1), read(2));
+    assert_eq!(old.evals.len(), evals);
+    bencher
+        .counter(ItemsCount::new(evals))
+        .bench_local(|| Comparison::new(&old, &new, Thresholds::default()));
 }

@@ -255,3 +255,12 @@ fn every_real_family_gets_all_its_points_back() {
     assert!(repository.families().len() > 200);
     assert_eq!(lost, [""; 0]);
 }
+
+#[test]
+fn a_point_whose_model_changed_since_its_run_leaves_a_caveat() {
+    let mut world = World::new();
+    world.publish(1, DAY, &long(), |_| {});
+    assert!(world.fetch(&long()).unwrap().retuned().is_empty());
+    let other = long().replace("DeepSeek-R1-0528", "DeepSeek-R1-0528-Quantized");
+    assert_eq!(world.fetch(&other).unwrap().retuned(), ["configs/nvidia-master.yaml"]);
+}

@@ -1,6 +1,7 @@
 //! `inferx compare`, and the comparison and figures behind it.
 
 mod formats;
+mod gates;
 mod pairing;
 mod properties;
 mod real;

@@ -1,6 +1,6 @@
 //! Which results are partners, and what their difference comes to.
 
-use inferx_baseline::{EvalGap, Gap, Metric, State, Trend};
+use inferx_baseline::{Gap, Metric, State, Trend};
 
 use super::*;
 
@@ -83,7 +83,7 @@ fn the_trend_follows_the_geometric_means() {
     };
     assert_eq!(trend([&[("tput_per_gpu", 1.03)]; 3]), Trend::Better);
     assert_eq!(trend([&[("tput_per_gpu", 1.02)]; 3]), Trend::Same);
-    assert_eq!(trend([&[("tput_per_gpu", 2.0)], &[("tput_per_gpu", 0.5)], &[]]), Trend::Same);
+    assert_eq!(trend([&[("tput_per_gpu", 1.25)], &[("tput_per_gpu", 0.8)], &[]]), Trend::Same);
     assert_eq!(trend([&[("tput_per_gpu", 0.5)], &[], &[]]), Trend::Worse);
     assert_eq!(trend([&[("tput_per_gpu", 1.1), ("ttft", 1.2)]; 3]), Trend::Mixed);
     assert_eq!(trend([&[("ttft", 5.0)], &[], &[]]), Trend::Same);
@@ -125,7 +125,7 @@ fn evals_are_weighed_against_their_standard_error() {
     assert_eq!(judge(eval(32, 0.937, 1319)), (None, Some(false), false, 0));
     assert_eq!(judge(eval(32, 0.935, 1319)), (None, Some(true), false, 1));
     assert_eq!(judge(eval(4, 0.97, 1319)), (None, Some(true), true, 0));
-    assert_eq!(judge(eval(32, 0.5, 200)), (Some(EvalGap::Samples), None, false, 0));
+    assert_eq!(judge(eval(32, 0.5, 200)), (None, Some(true), false, 1));
 }
 
 #[test]

@@ -13,6 +13,9 @@ const PULL: &str = "repo/.inferx/pulls/1/pull.json";
 /// Gives `repo/` the frozen state, and a recording in which both runs pass.
 pub fn put_in_flight(sandbox: &Sandbox) {
     sandbox.copy(&v1("recordings"), "repo/recordings");
+    for (name, text) in frozen::files(&v1("recordings/runner")) {
+        sandbox.write(&format!("repo/recordings/runner/{name}"), with_sound_throughput(&text));
+    }
     sandbox.copy(&v1("state/pulls"), "repo/.inferx/pulls");
     sandbox.git("", &["init", "--quiet", "--bare", GIT]);
     let mut import = sandbox.command("git");
@@ -20,6 +23,19 @@ pub fn put_in_flight(sandbox: &Sandbox) {
     assert!(
         import.stdin(File::open(v1("state/repository.fast-export")).unwrap()).status().unwrap().success()
     );
+}
+
+/// The frozen runs have made-up throughputs, a third of their baseline's, which is a collapse.
+fn with_sound_throughput(recording: &str) -> String {
+    let mut recording: Value = serde_json::from_str(recording).unwrap();
+    let points = recording.pointer_mut("/reply/answer/output/results/points").and_then(Value::as_array_mut);
+    for point in points.into_iter().flatten() {
+        for key in ["tput_per_gpu", "output_tput_per_gpu"] {
+            let value = &mut point["reading"]["metrics"][key];
+            *value = json!(value.as_f64().unwrap() * 10.0);
+        }
+    }
+    recording.to_string()
 }
 
 fn in_flight() -> Sandbox {
@@ -58,6 +74,17 @@ fn the_refresh_is_taken_to_its_outcome() {
     assert_validated_in_the_same_pull_request(&sandbox);
     assert!(sandbox.read("repo/.inferx/pulls/1/changes.patch").contains("+++ b/perf-changelog.yaml"));
     assert!(sandbox.read("repo/.inferx/pulls/1/pull-request.md").contains("Ready for review"));
+}
+
+#[test]
+fn a_refresh_that_was_begun_before_collapses_were_judged_is_judged_too() {
+    let sandbox = in_flight();
+    sandbox.copy(&v1("recordings"), "repo/recordings");
+    assert_kept(
+        &json!({"cause": "collapsed", "began": "2026-10-15T07:00:00Z"}),
+        &resume(&sandbox, 1),
+        "refresh",
+    );
 }
 
 #[test]

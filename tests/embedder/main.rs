@@ -11,7 +11,7 @@ mod services;
 use std::{sync::Arc, time::Duration};
 
 use inferx_refresh::{
-    Cause, Error, Forge, Outcome, Policy, Ports, Progress, Refresher, Request, Store, Turnout,
+    Cause, Disposition, Error, Forge, Outcome, Policy, Ports, Progress, Refresher, Request, Store,
     config::repo::Repository,
     registry::{PortErrorKind, Timestamp},
 };
@@ -66,7 +66,10 @@ fn a_refresh_is_repaired_and_validated() {
         refresher.preview(&ports, FAMILY, now).unwrap().is_none()
             && !refresher.abort(&ports, FAMILY, now).unwrap()
     );
-    assert!(matches!(refresher.sweep(&ports, &|| now).unwrap().lines[0].turnout, Turnout::Skipped(_)));
+    assert!(matches!(
+        refresher.sweep(&ports, &|| now).unwrap().lines[0].disposition,
+        Disposition::Skipped(_)
+    ));
 }
 
 #[test]

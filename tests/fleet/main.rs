@@ -1,5 +1,6 @@
 //! The example fleet, and one refresh from end to end, as a user runs them.
 
+mod collapses;
 mod errors;
 mod hooks;
 mod manual;

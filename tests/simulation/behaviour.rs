@@ -99,10 +99,7 @@ fn a_validated_refresh_stands_while_it_awaits_review_and_is_the_next_baseline() 
     world.clock.advance(30 * DAY);
     assert_eq!(world.refresh(FAMILY).outcome(), Some(Outcome::Validated));
 
-    let (branch, head) = world.branch("inferx/auto-").unwrap();
-    world.forge.move_branch(&BranchMove::new("main", world.forge.base().ok(), Some(head.clone()))).unwrap();
-    world.forge.edit_pull(1, |pull| pull.state = PullState::Merged).unwrap();
-    world.forge.move_branch(&BranchMove::new(branch, Some(head), None)).unwrap();
+    world.merge(1);
     assert_eq!(world.refresh(FAMILY).outcome(), Some(Outcome::AlreadyUpdated));
 
     world.images.push("lmsysorg/sglang:v0.5.21-cu130", None);
@@ -371,10 +368,10 @@ fn a_preview_writes_nothing_and_another_image_is_refused_in_flight() {
 
 #[test]
 fn a_journal_that_is_damaged_or_newer_is_left_untouched_and_blocks_no_other_family() {
-    let newer = "{\"version\":2,\"at\":\"2027-01-01T00:00:00Z\",\"event\":\"teleported\"}\n";
+    let newer = "{\"version\":99,\"at\":\"2027-01-01T00:00:00Z\",\"event\":\"teleported\"}\n";
     let orphan = "{\"version\":1,\"at\":\"2026-01-01T00:00:00Z\",\"event\":\"released\"}\n";
     for (text, cause) in [
-        (newer, "format 2"),
+        (newer, "format 99"),
         (orphan, "no refresh"),
         (orphan.trim_end(), "cut short"),
         ("\u{0}\n", "expected"),
@@ -384,7 +381,7 @@ fn a_journal_that_is_damaged_or_newer_is_left_untouched_and_blocks_no_other_fami
         let error = world.refresher().tick(&world.ports(), FAMILY, world.clock.now()).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
         match text == newer {
-            true => assert!(matches!(error, inferx_refresh::Error::NewerJournal { version: 2, .. })),
+            true => assert!(matches!(error, inferx_refresh::Error::NewerJournal { version: 99, .. })),
             false => assert!(matches!(error, inferx_refresh::Error::Journal { line: 1, .. })),
         }
 

@@ -7,7 +7,7 @@ use std::{
 
 use inferx_adapters::{fakes::MemoryForge, files::Folder};
 use inferx_config::{matrix, repo::Repository};
-use inferx_refresh::{Outcome, Pass, Policy, Skip, Store, Turnout};
+use inferx_refresh::{Disposition, Outcome, Pass, Policy, Skip, Store};
 use inferx_registry::{Catalog, PortError, Status, TagKind};
 use inferx_testkit::{
     ports::{Runs, measured, points},
@@ -91,11 +91,9 @@ fn the_real_fleet_settles_and_a_pass_over_it_then_writes_nothing() {
     let last = sweep();
     assert!(tally.0.lock().unwrap().iter().all(|call| !call.writes && call.name != "append"));
     assert_eq!(world.store.list().unwrap(), journals);
-    assert!(
-        last.lines
-            .iter()
-            .all(|line| matches!(&line.turnout, Turnout::Skipped(skip) if !matches!(skip, Skip::NoSlot)))
-    );
+    assert!(last.lines.iter().all(
+        |line| matches!(&line.disposition, Disposition::Skipped(skip) if !matches!(skip, Skip::NoSlot))
+    ));
 
     let mut outcomes = BTreeMap::<_, usize>::new();
     for summary in refresher.summaries(&ports).unwrap().into_iter().map(Result::unwrap) {

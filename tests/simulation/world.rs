@@ -196,6 +196,14 @@ impl World {
         self.forge.move_branch(&BranchMove::new(branch, from, Some(head))).unwrap();
     }
 
+    /// Merges the one candidate, whose pull request has this number.
+    pub fn merge(&self, pull: u64) {
+        let (branch, head) = self.branch("inferx/auto-").unwrap();
+        self.forge.move_branch(&BranchMove::new("main", self.forge.base().ok(), Some(head.clone()))).unwrap();
+        self.forge.edit_pull(pull, |pull| pull.state = inferx_refresh::PullState::Merged).unwrap();
+        self.forge.move_branch(&BranchMove::new(branch, Some(head), None)).unwrap();
+    }
+
     /// Another pull request is merged, and adds to the changelog.
     pub fn move_main(&self) {
         let mut merged = self.merged.lock().unwrap();

@@ -1,6 +1,6 @@
 //! JSON as Python, shells and the dashboard write it.
 
-use std::{borrow::Cow, fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
@@ -29,7 +29,11 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ParseError> 
 
 /// Decodes `bytes` for `parse`, which gets a second try if Python wrote `NaN` or `Infinity`.
 pub(crate) fn read<T>(bytes: &[u8], parse: impl Fn(&str) -> serde_json::Result<T>) -> Result<T, ParseError> {
-    let text = decode(bytes)?;
+    // A byte-order mark selects UTF-16, which PowerShell writes.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        return Err(ParseError::new("not UTF-8 text"));
+    }
     if text.trim().is_empty() {
         return Err(ParseError::new("it is empty"));
     }
@@ -41,21 +45,6 @@ pub(crate) fn read<T>(bytes: &[u8], parse: impl Fn(&str) -> serde_json::Result<T
         true => ParseError::new(error),
         false => ParseError::new(format_args!("not valid JSON: {error}")),
     })
-}
-
-/// UTF-8, or the UTF-16 that PowerShell redirects into a file.
-fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ParseError> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = bytes.as_chunks().0.iter().copied().map(unit);
-        char::decode_utf16(units).collect::<Result<_, _>>().map_err(ParseError::new)
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest)
-            .map(Cow::Borrowed)
-            .map_err(|error| ParseError::new(format_args!("not UTF-8 text: {error}"))),
-    }
 }
 
 fn without_non_finite(text: &str) -> String {

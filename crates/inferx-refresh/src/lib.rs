@@ -33,4 +33,4 @@ pub use ports::{
 };
 pub use progress::{Progress, PullText, Step, Summary};
 pub use refresher::Refresher;
-pub use sweep::{Clock, Line, Pass, Skip, Turnout};
+pub use sweep::{Clock, Disposition, Line, Pass, Skip};

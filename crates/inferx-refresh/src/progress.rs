@@ -4,7 +4,10 @@ use std::fmt;
 
 use inferx_baseline::Comparison;
 use inferx_registry::{ImageRef, Timestamp};
-use inferx_report::pull::{Cause, Outcome, RunLink};
+use inferx_report::{
+    pull::{Cause, Outcome, RunLink},
+    text::Bilingual,
+};
 
 use crate::{
     Policy,
@@ -37,6 +40,8 @@ pub struct Summary {
     pub old_image: Option<ImageRef>,
     /// The image that was to replace it, if one was chosen.
     pub image: Option<ImageRef>,
+    /// The checks that the image failed and an operator waived.
+    pub waivers: Vec<Bilingual>,
     /// When the refresh began.
     pub began: Timestamp,
     /// When it ended; `None` while it is in flight, which includes its cleanup.
@@ -99,6 +104,7 @@ impl Summary {
             family: family.to_owned(),
             old_image: None,
             image: None,
+            waivers: Vec::new(),
             began: at,
             ended: Some(at),
             step: Step::new(cause.outcome()),
@@ -120,6 +126,7 @@ impl Summary {
                 family: family.to_owned(),
                 old_image,
                 image,
+                waivers: refresh.claim.waivers.clone(),
                 began: refresh.began,
                 ended: refresh.released,
                 cause: refresh.cause.clone(),
@@ -144,7 +151,7 @@ fn step(refresh: &Refresh) -> Step {
         (Some(outcome), _) if refresh.released.is_some() => Step::new(outcome),
         (Some(outcome), _) => Step::new(format_args!("finishing as {outcome}")),
         _ if refresh.waiting_since.is_some() => Step::new("waiting for capacity"),
-        (None, Some(launch)) => Step::new(format_args!("{} since {}", launch.stage, launch.at.minute())),
+        (None, Some(launch)) => Step::new(format_args!("{} since {}", launch.stage(), launch.at.minute())),
         (None, None) if refresh.pull.is_none() => Step::new("opening the pull request"),
         (None, None) => Step::new("preparing a run"),
     }

@@ -6,9 +6,9 @@ use inferx_report::pull::{Cause, Outcome};
 
 use crate::{
     Error, Planner, Policy, Ports, Progress, Request, Step, Summary,
-    journal::{Entry, Event, Journal, Subject, Turn},
+    journal::{Event, Journal, Subject, Turn},
     lifecycle::Driver,
-    planning::{Admission, Rivals},
+    planning::{Case, Rivals},
 };
 
 /// Drives refreshes, one step a call.
@@ -29,7 +29,7 @@ impl Refresher {
 
     /// A planner for the families of `repository`.
     pub fn planner<'a>(&'a self, ports: &'a Ports, repository: &'a Repository) -> Planner<'a> {
-        Planner::new(&self.policy, ports, repository)
+        Planner::new(&self.policy, &self.rivals, ports, repository)
     }
 
     /// Takes the next step of the family's refresh, and begins one if none is in flight.
@@ -127,7 +127,7 @@ impl Refresher {
     fn begin(
         &self,
         ports: &Ports,
-        mut journal: Journal,
+        journal: Journal,
         request: &Request,
         now: Timestamp,
     ) -> Result<Progress, Error> {
@@ -147,43 +147,9 @@ impl Refresher {
         };
         let planner = self.planner(ports, &repository);
         let subject = Subject::of(&repository, &planner.launches, family)?;
-        // A refresh that was declined cost nothing, so it is simply tried again.
-        let last = journal.entries().last().filter(|entry| entry.refresh().is_some() && !request.again);
-        if let Some(last) = last.filter(|last| last.image().is_some_and(|image| request.is_met_by(image)))
-            && (self.stands_until(last, &subject, now).is_some() || awaits_review(ports, last, &subject)?)
-            && let Some(progress) = self.latest(&journal).and_then(Summary::into_progress)
-        {
-            return Ok(progress);
-        }
-        let others = self.rivals.look(ports, &self.policy)?;
-        let journals: Vec<_> =
-            ports.store.list()?.into_iter().filter_map(|it| Journal::read(it).ok()).collect();
-        // Another driver's claim, made since the journal was read, must not pass for a rival's.
-        if journals
-            .iter()
-            .any(|listed| listed.family() == name && listed.entries().len() > journal.entries().len())
-        {
-            return Ok(Progress::Advanced(Step::overtaken()));
-        }
-        let admission =
-            Admission { planner: &planner, base: &base, others: &others, journals: &journals, now };
-        admission.begin(&mut journal, family, subject, request)
-    }
-
-    /// When the cooldown of an ended refresh is over, unless it is already or the family has changed.
-    pub(crate) fn stands_until(&self, entry: &Entry, subject: &Subject, now: Timestamp) -> Option<Timestamp> {
-        let (at, cause) = entry.end().filter(|_| entry.subject().config == subject.config)?;
-        Some(at + self.policy.cooldown(cause.outcome())).filter(|&until| now < until)
-    }
-}
-
-/// Whether a validated refresh's pull request is still open.
-fn awaits_review(ports: &Ports, entry: &Entry, subject: &Subject) -> Result<bool, Error> {
-    let validated = entry
-        .refresh()
-        .filter(|it| it.cause == Some(Cause::Verified) && it.claim.subject.config == subject.config);
-    match validated.and_then(|refresh| refresh.pull_number()) {
-        Some(number) => Ok(ports.forge.pull(number)?.state.is_open()),
-        None => Ok(false),
+        let (journal, (journals, _)) = (&journal, planner.journals()?);
+        let case =
+            Case { planner: &planner, family, subject, request, journal, journals, now, is_dry_run: false };
+        Ok(case.begin(&base)?.0)
     }
 }

@@ -108,6 +108,12 @@ impl ImagePolicy {
         self.pin.unwrap_or(true)
     }
 
+    /// Why a family may not move to an image with this tag: a hold, or a limit on tags. Age is left out.
+    pub fn objections(&self, tag: Option<&Tag>) -> Vec<Reason> {
+        let hold = self.hold().map(|note| Reason::Hold { note: note.to_owned() });
+        hold.into_iter().chain(tag.and_then(|tag| self.objection(tag))).collect()
+    }
+
     pub(crate) fn hold(&self) -> Option<&str> {
         match &self.hold {
             Some(Hold::Held(note)) => Some(note),

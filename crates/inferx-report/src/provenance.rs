@@ -18,21 +18,32 @@ use crate::text::Bilingual;
 
 /// Why an image stands where it does, as clauses with no full stop.
 pub fn reason(standing: &Standing) -> Bilingual {
-    let clauses = standing.reasons.iter().map(|reason| Bilingual::new(reason.to_string(), reason_zh(reason)));
-    Bilingual::join(clauses, "; ", "；")
+    clauses(&standing.reasons)
+}
+
+/// Reasons as clauses with no full stop.
+pub fn clauses(reasons: &[Reason]) -> Bilingual {
+    Bilingual::join(reasons.iter().map(|it| Bilingual::new(it.to_string(), reason_zh(it))), "; ", "；")
 }
 
 /// The digest, platforms, creation time, toolkit and source commit, one `Name: value` each.
 pub fn facts(provenance: &Provenance) -> Vec<Bilingual> {
-    let fact = |en: &str, zh: &str, value: Option<String>| match value {
-        Some(value) => Bilingual::new(format!("{en}: {value}"), format!("{zh}：{value}")),
-        None => Bilingual::new(format!("{en}: unknown"), format!("{zh}：未知")),
-    };
     let mut digest = fact("Digest", "摘要", Some(provenance.digest.to_string()));
     if provenance.image.digest().is_none() {
         digest.en.push_str(" (not pinned: the tag can move)");
         digest.zh.push_str("（未固定：标签可能变动）");
     }
+    vec![
+        digest,
+        fact("Platforms", "平台", Some(provenance.platforms.join(", ")).filter(|text| !text.is_empty())),
+        fact("Created", "创建时间", provenance.created.map(|time| time.minute())),
+        fact("Toolkit", "工具包", provenance.toolkit.as_ref().map(ToString::to_string)),
+        source(provenance),
+    ]
+}
+
+/// The source commit, and what proves or contradicts it.
+pub fn source(provenance: &Provenance) -> Bilingual {
     let commit = provenance.revision.as_ref().map(|commit| match &provenance.source {
         Some(source) => format!("{source} {}", commit.short()),
         None => commit.short().to_owned(),
@@ -40,13 +51,14 @@ pub fn facts(provenance: &Provenance) -> Vec<Bilingual> {
     let mut source = fact("Source", "源码", commit);
     source.en.push_str(&format!(" ({})", provenance.proof));
     source.zh.push_str(&format!("（{}）", proof_zh(&provenance.proof)));
-    vec![
-        digest,
-        fact("Platforms", "平台", Some(provenance.platforms.join(", ")).filter(|text| !text.is_empty())),
-        fact("Created", "创建时间", provenance.created.map(|time| time.minute())),
-        fact("Toolkit", "工具包", provenance.toolkit.as_ref().map(ToString::to_string)),
-        source,
-    ]
+    source
+}
+
+fn fact(en: &str, zh: &str, value: Option<String>) -> Bilingual {
+    match value {
+        Some(value) => Bilingual::new(format!("{en}: {value}"), format!("{zh}：{value}")),
+        None => Bilingual::new(format!("{en}: unknown"), format!("{zh}：未知")),
+    }
 }
 
 fn proof_zh(proof: &Proof) -> String {

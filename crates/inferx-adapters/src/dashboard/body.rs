@@ -3,7 +3,7 @@
 use std::{
     borrow::Cow,
     fs::File,
-    io,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -12,8 +12,10 @@ use inferx_baseline::Results;
 
 use crate::bounded::read_at_most;
 
-/// The largest file, once unzipped: over a million rows.
+/// The largest file: over a million rows.
 const MAX_FILE_BYTES: u64 = 2 << 30;
+/// The most that a gzipped file may hold, since a small one can hold a thousand times its size.
+const MAX_UNZIPPED_BYTES: u64 = 256 << 20;
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK\x03\x04";
 
@@ -25,11 +27,12 @@ pub struct ReadError {
     cause: String,
 }
 
-/// Reads a file, gzipped or not, of at most 2 GiB as [`Results::from_json`] does. `-` is standard input.
+/// Reads a file of at most 2 GiB, or a gzipped one that holds at most 256 MiB, as
+/// [`Results::from_json`] does. `-` is standard input.
 pub fn read_results(path: &Path) -> Result<Results, ReadError> {
     let failure = |cause: String| ReadError { path: path.to_owned(), cause };
     let bytes = read(path).map_err(|error| failure(error.to_string()))?;
-    let bytes = unzipped(&bytes, MAX_FILE_BYTES).map_err(|error| failure(error.to_string()))?;
+    let bytes = unzipped(&bytes, MAX_UNZIPPED_BYTES).map_err(|error| failure(error.to_string()))?;
     if bytes.starts_with(ZIP) {
         return Err(failure("it is a zip archive: unpack it, and name the JSON inside".into()));
     }
@@ -51,6 +54,8 @@ pub(super) fn unzipped(bytes: &[u8], limit: u64) -> io::Result<Cow<'_, [u8]>> {
     if !bytes.starts_with(GZIP) {
         return Ok(bytes.into());
     }
-    let unzipped = read_at_most(MultiGzDecoder::new(bytes), 0, limit);
+    // It is measured first, so that one past the limit takes no memory.
+    let size = io::copy(&mut MultiGzDecoder::new(bytes).take(limit + 1), &mut io::sink());
+    let unzipped = size.and_then(|size| read_at_most(MultiGzDecoder::new(bytes), size, limit));
     unzipped.map(Cow::Owned).map_err(|error| io::Error::other(format!("cannot unzip it: {error}")))
 }

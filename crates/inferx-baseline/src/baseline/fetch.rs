@@ -117,6 +117,7 @@ impl Search<'_> {
         if config.name != self.present.family.name() {
             self.caveats.push(Caveat::Renamed(id.clone(), config.name));
         }
+        self.caveats.extend(config.retuning);
         self.links.extend(link);
         self.producers.push(Producer {
             run: id,

@@ -6,6 +6,7 @@ mod fetch;
 mod models;
 mod producer;
 mod retirement;
+mod retuning;
 mod roster;
 
 use std::sync::Arc;
@@ -142,6 +143,8 @@ pub enum Caveat {
     EvalAmbiguous(EvalKey),
     /// Some results name no image.
     ImageUnknown,
+    /// The launch settings in these files have changed since this run, so no verdict can rest on it.
+    Retuned(RunId, Vec<String>),
 }
 
 impl Standing {

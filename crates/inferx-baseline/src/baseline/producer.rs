@@ -7,7 +7,7 @@ use inferx_config::{
 };
 use inferx_registry::{CommitId, PortError};
 
-use super::{BaselineError, Caveat, History, Reason};
+use super::{BaselineError, Caveat, History, Reason, retuning::retuning};
 use crate::{
     Point, PublishedRun,
     key::FRAMEWORKS,
@@ -28,6 +28,8 @@ pub(super) struct Config {
     pub(super) name: String,
     /// `None` if the present family stands in.
     pub(super) commit: Option<CommitId>,
+    /// How the launch settings have changed since, if they have.
+    pub(super) retuning: Option<Caveat>,
     /// Whether the run's fingerprints must equal those of `plan`.
     has_exact_fingerprints: bool,
 }
@@ -61,11 +63,27 @@ impl Present<'_> {
             };
             if let Some((name, plan)) = self.in_repository(&repository) {
                 let has_exact_fingerprints = Some(commit) == head && has_row_fingerprints(&repository, &name);
-                return Ok(Config { plan, name, commit: Some(commit.clone()), has_exact_fingerprints });
+                let retuning = match repository.family(&name) {
+                    Ok(then) => retuning(&run.id, (&repository, then), (self.repository, self.family))?,
+                    Err(_) => None,
+                };
+                return Ok(Config {
+                    plan,
+                    name,
+                    commit: Some(commit.clone()),
+                    retuning,
+                    has_exact_fingerprints,
+                });
             }
         }
         let name = self.family.name().to_owned();
-        Ok(Config { plan: self.plan.clone(), name, commit: None, has_exact_fingerprints: false })
+        Ok(Config {
+            plan: self.plan.clone(),
+            name,
+            commit: None,
+            retuning: None,
+            has_exact_fingerprints: false,
+        })
     }
 
     /// `None` if it cannot be read there. A family that did not exist yet has no points.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::pairing::keep_latest;
-use crate::{Eval, EvalKey, Score, Series, State};
+use crate::{Eval, EvalKey, Score, Series, State, Topology};
 
 /// One eval, on either side or on both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,8 +36,6 @@ pub enum EvalGap {
     NoScore,
     /// The two are different scores of their task.
     OtherScore,
-    /// The sample counts differ, or are not known.
-    Samples,
 }
 
 impl EvalGap {
@@ -47,7 +45,6 @@ impl EvalGap {
             Self::NoBaseline => "no matched eval baseline",
             Self::NoScore => "eval score unavailable",
             Self::OtherScore => "the baseline has another score of this task",
-            Self::Samples => "sample counts missing or different",
         }
     }
 }
@@ -57,10 +54,16 @@ impl EvalPair {
     pub fn gap(&self) -> Option<EvalGap> {
         let Some(new) = &self.new else { return Some(EvalGap::NoScore) };
         let Some(old) = &self.old else { return Some(EvalGap::NoBaseline) };
-        if !old.is_same_kind(new) {
-            return Some(EvalGap::OtherScore);
+        (!old.is_same_kind(new)).then_some(EvalGap::OtherScore)
+    }
+
+    /// What weakens a change that could be worked out, in English.
+    pub fn note(&self) -> Option<&'static str> {
+        let (old, new) = self.scores()?;
+        match old.samples.zip(new.samples) {
+            Some((old, new)) => (old != new).then_some("the sample counts differ"),
+            None => Some("a sample count is not known"),
         }
-        (old.samples.is_none() || old.samples != new.samples).then_some(EvalGap::Samples)
     }
 
     /// The change in percentage points.
@@ -86,7 +89,16 @@ impl EvalPair {
 }
 
 /// Evals without duplicates, by series and task.
-pub(crate) struct Scores<'a>(BTreeMap<(&'a Series, &'a str), Vec<Scored<'a>>>);
+pub(crate) struct Scores<'a>(BTreeMap<(&'a Series, &'a str), Task<'a>>);
+
+/// The evals of one series and task in the order of their keys, and where to find them.
+#[derive(Default)]
+struct Task<'a> {
+    evals: Vec<Scored<'a>>,
+    by_server: BTreeMap<(Topology, Option<u32>), Vec<usize>>,
+    /// The first that has a score at each concurrency: for each topology, and under `None` for any.
+    by_concurrency: BTreeMap<(Option<Topology>, u32), usize>,
+}
 
 pub(crate) struct Scored<'a> {
     pub(crate) eval: &'a Eval,
@@ -109,36 +121,55 @@ impl<'a> Scored<'a> {
     }
 }
 
+impl<'a> Task<'a> {
+    fn push(&mut self, scored: Scored<'a>) {
+        let (key, place) = (&scored.eval.key, self.evals.len());
+        self.by_server.entry((key.topology, key.concurrency)).or_default().push(place);
+        for topology in [Some(key.topology), None].into_iter().filter(|_| scored.score.is_some()) {
+            self.by_concurrency.entry((topology, key.concurrency.unwrap_or(0))).or_insert(place);
+        }
+        self.evals.push(scored);
+    }
+
+    fn on_server(&self, key: &EvalKey) -> Option<&Scored<'a>> {
+        let evals = self.by_server.get(&(key.topology, key.concurrency))?.iter().map(|&at| &self.evals[at]);
+        evals
+            .filter(|old| old.eval.key.shares_server(key))
+            .min_by_key(|old| old.eval.key.workload != key.workload)
+    }
+
+    fn nearest(&self, topology: Option<Topology>, concurrency: u32) -> Option<&Scored<'a>> {
+        let below = self.by_concurrency.range((topology, 0)..=(topology, concurrency)).next_back();
+        let above = self.by_concurrency.range((topology, concurrency)..=(topology, u32::MAX)).next();
+        let (_, &place) =
+            below.into_iter().chain(above).min_by_key(|((_, at), _)| at.abs_diff(concurrency))?;
+        self.evals.get(place)
+    }
+}
+
 impl<'a> Scores<'a> {
     pub(crate) fn new(evals: impl IntoIterator<Item = &'a Eval>) -> Self {
         let mut rows: BTreeMap<&EvalKey, Vec<&Eval>> = BTreeMap::new();
         for eval in evals {
             rows.entry(&eval.key).or_default().push(eval);
         }
-        let mut tasks: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (key, rows) in rows {
-            tasks.entry((&key.series, key.task.as_str())).or_default().extend(Scored::of(rows));
+        let mut tasks: BTreeMap<_, Task<'_>> = BTreeMap::new();
+        for scored in rows.into_values().filter_map(Scored::of) {
+            let key = &scored.eval.key;
+            tasks.entry((&key.series, key.task.as_str())).or_default().push(scored);
         }
         Self(tasks)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Scored<'a>> {
-        self.0.values().flatten()
+        self.0.values().flat_map(|task| &task.evals)
     }
 
     /// The eval of the same server and concurrency, else the closest one of its series and task.
     fn closest(&self, key: &'a EvalKey) -> Option<&Scored<'a>> {
-        let candidates = self.0.get(&(&key.series, key.task.as_str()))?;
-        let concurrency = |key: &EvalKey| key.concurrency.unwrap_or(0);
-        // They are sorted by concurrency, so the search ends at the first match of that one.
-        let from = candidates.partition_point(|old| old.eval.key.concurrency < key.concurrency);
-        let level = candidates[from..].iter().take_while(|old| old.eval.key.concurrency == key.concurrency);
-        let same = level.filter(|old| old.eval.key.shares_server(key));
-        same.min_by_key(|old| old.eval.key.workload != key.workload).or_else(|| {
-            candidates.iter().filter(|old| old.score.is_some()).min_by_key(|old| {
-                (old.eval.key.topology != key.topology, concurrency(&old.eval.key).abs_diff(concurrency(key)))
-            })
-        })
+        let task = self.0.get(&(&key.series, key.task.as_str()))?;
+        let nearest = |topology| task.nearest(topology, key.concurrency.unwrap_or(0));
+        task.on_server(key).or_else(|| nearest(Some(key.topology))).or_else(|| nearest(None))
     }
 
     pub(super) fn pair_with(&self, key: &'a EvalKey, state: State, new: Option<&Score>) -> EvalPair {

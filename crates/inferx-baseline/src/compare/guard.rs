@@ -44,6 +44,10 @@ pub enum Breach {
     Incomparable(PointKey),
     /// At this point, so many percent of the requests failed.
     RequestErrors(PointKey, f64),
+    /// This point served no tokens.
+    NoOutput(PointKey),
+    /// This eval fell from the first score to the second, both in percent.
+    EvalFall(EvalKey, f64, f64),
     /// This eval kept only so many percent of its baseline.
     EvalDrop(EvalKey, f64),
     /// This eval scored only so many percent.
@@ -54,9 +58,11 @@ impl Guard {
     /// Every limit that the new results pass.
     pub fn check(&self, comparison: &Comparison) -> Vec<Breach> {
         let points = comparison.points.iter();
-        (points.flat_map(|pair| self.regressions(pair).into_iter().chain(self.errors(pair))))
-            .chain(comparison.evals.iter().filter_map(|eval| self.eval(eval)))
-            .collect()
+        (points.flat_map(|pair| {
+            self.regressions(pair).into_iter().chain(request_errors(pair, self.request_errors))
+        }))
+        .chain(comparison.evals.iter().filter_map(|eval| self.eval(eval)))
+        .collect()
     }
 
     fn regressions(&self, pair: &Pair) -> Vec<Breach> {
@@ -88,12 +94,6 @@ impl Guard {
         [(Metric::OutputThroughput, self.throughput)].into_iter().chain(limits).filter_map(breach).collect()
     }
 
-    fn errors(&self, pair: &Pair) -> Option<Breach> {
-        let reading = pair.new.as_ref()?;
-        let share = reading.request_errors? as f64 / reading.requests.filter(|&all| all > 0)? as f64 * 100.0;
-        is_past(share, self.request_errors).then(|| Breach::RequestErrors(pair.key.clone(), share))
-    }
-
     fn eval(&self, eval: &EvalPair) -> Option<Breach> {
         let new = eval.new.as_ref()?;
         let old = eval.old.as_ref().filter(|old| old.is_same_kind(new));
@@ -101,10 +101,20 @@ impl Guard {
         if let Some(kept) = kept.filter(|&kept| is_past(self.eval_retention, kept)) {
             return Some(Breach::EvalDrop(eval.key.clone(), kept));
         }
-        let is_floored = FLOORED_TASKS.iter().any(|task| eval.key.task.starts_with(task));
         let score = new.value * 100.0;
-        (is_floored && is_past(self.eval_floor, score)).then(|| Breach::EvalFloor(eval.key.clone(), score))
+        (is_floored(&eval.key) && is_past(self.eval_floor, score))
+            .then(|| Breach::EvalFloor(eval.key.clone(), score))
     }
+}
+
+pub(super) fn request_errors(pair: &Pair, limit: f64) -> Option<Breach> {
+    let reading = pair.new.as_ref()?;
+    let share = reading.request_errors? as f64 / reading.requests.filter(|&all| all > 0)? as f64 * 100.0;
+    is_past(share, limit).then(|| Breach::RequestErrors(pair.key.clone(), share))
+}
+
+pub(super) fn is_floored(eval: &EvalKey) -> bool {
+    FLOORED_TASKS.iter().any(|task| eval.task.starts_with(task))
 }
 
 impl fmt::Display for Breach {
@@ -115,6 +125,8 @@ impl fmt::Display for Breach {
             }
             Self::Incomparable(point) => write!(f, "{point}: output throughput cannot be compared"),
             Self::RequestErrors(point, share) => write!(f, "{point}: {share:.1}% of the requests failed"),
+            Self::NoOutput(point) => write!(f, "{point}: its throughput is zero"),
+            Self::EvalFall(eval, old, new) => write!(f, "{eval}: fell from {old:.1}% to {new:.1}%"),
             Self::EvalDrop(eval, kept) => write!(f, "{eval}: kept only {kept:.1}% of its baseline"),
             Self::EvalFloor(eval, score) => write!(f, "{eval}: scored only {score:.1}%"),
         }

@@ -1,5 +1,6 @@
 //! Old and new results side by side, and what to make of the difference.
 
+mod collapse;
 mod evals;
 mod frontier;
 mod guard;
@@ -38,6 +39,10 @@ pub struct Comparison {
     pub points: Vec<Pair>,
     /// Every eval of either side.
     pub evals: Vec<EvalPair>,
+    /// The files whose launch settings changed after the old results were measured. The deltas then
+    /// mix that change with the image's, and there is no verdict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retuned: Vec<String>,
 }
 
 /// One side of a comparison as a whole.
@@ -49,6 +54,9 @@ pub struct Side {
     pub images: Vec<String>,
     /// How many rows were set aside for a later result of the same point.
     pub superseded: usize,
+    /// Whether all rows are the dashboard's, whose answers hold every series of a model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub published: bool,
 }
 
 /// One point, on either side or on both.
@@ -92,8 +100,15 @@ impl Comparison {
     /// Of several dated rows for one point, the latest counts. Rows that differ and that nothing
     /// orders make their point [`State::Ambiguous`].
     pub fn new(old: &Results, new: &Results, thresholds: Thresholds) -> Self {
-        let (points, sides) = pairing::pair(&old.points, &new.points);
+        let (points, mut sides) = pairing::pair(&old.points, &new.points);
+        sides[0].published = old.points.iter().all(|point| point.origin.date.is_some());
         Self::of_pairs(points, evals::pair_all(&old.evals, &new.evals), sides, thresholds)
+    }
+
+    /// Whether the new side holds any figure at all.
+    pub fn has_results(&self) -> bool {
+        self.points.iter().any(|pair| pair.new.as_ref().is_some_and(|new| !new.metrics.is_empty()))
+            || self.evals.iter().any(|eval| eval.new.is_some())
     }
 
     fn of_pairs(
@@ -103,7 +118,8 @@ impl Comparison {
         thresholds: Thresholds,
     ) -> Self {
         let statistic = commonest_statistic(|metric| points.iter().filter(|pair| pair.has(metric)).count());
-        Self { version: Version, thresholds: thresholds.finite(), statistic, old, new, points, evals }
+        let (thresholds, retuned) = (thresholds.finite(), Vec::new());
+        Self { version: Version, thresholds, statistic, old, new, points, evals, retuned }
     }
 }
 
@@ -199,6 +215,6 @@ impl fmt::Display for Gap {
 impl Side {
     fn of<'a>(points: impl Iterator<Item = &'a Point>, superseded: usize) -> Self {
         let images: BTreeSet<_> = points.filter_map(|point| point.origin.image.as_ref()).collect();
-        Self { images: images.into_iter().cloned().collect(), superseded }
+        Self { images: images.into_iter().cloned().collect(), superseded, published: false }
     }
 }

@@ -35,13 +35,14 @@ impl Comparison {
             });
             points.push(pair(planned, old, rows.first().copied(), reading));
         }
-        let old = Side { images: vec![baseline.image.clone()], superseded: 0 };
+        let old = Side { images: vec![baseline.image.clone()], ..Side::default() };
         let evals = evals(baseline, jobs, results, unmeasured);
         let mut comparison =
             Self::of_pairs(points, evals, [old, Side::of(results.points.iter(), 0)], thresholds);
         if results.points.is_empty() {
             comparison.statistic = baseline.statistic();
         }
+        comparison.retuned = baseline.retuned();
         comparison
     }
 }

@@ -1,8 +1,10 @@
 //! Better, worse or the same.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, EvalPair, Pair};
+use super::{Breach, Comparison, EvalPair, Pair};
 use crate::{Metric, State};
 
 /// How much worse a value must get to be a regression.
@@ -86,13 +88,13 @@ pub(super) fn trend(metric: Metric, percent: f64, limit: f64) -> Trend {
 pub enum Trend {
     /// Something improved, and nothing got worse.
     Better,
-    /// Something got worse, and nothing improved.
+    /// Something collapsed; or something got worse, and nothing improved.
     Worse,
     /// Something improved, and something got worse.
     Mixed,
     /// Nothing moved much.
     Same,
-    /// No point could be compared.
+    /// No point could be compared, or the launch settings changed along with the image.
     Unknown,
 }
 
@@ -109,6 +111,13 @@ pub struct Verdict<'a> {
     pub compared_evals: usize,
     /// How many new points failed.
     pub failed: usize,
+    /// How many points of the baseline have no result to compare, and did not fail. Of the dashboard's
+    /// rows, only those of a series that the new results have are counted.
+    pub lost: usize,
+    /// How many evals of the baseline have no score to compare, if the new results have evals at all.
+    pub lost_evals: usize,
+    /// See [`Comparison::collapses`].
+    pub collapses: Vec<Breach>,
     /// How many new points had request errors.
     pub with_errors: usize,
     /// The mean changes of output throughput, TTFT, TPOT and end-to-end latency.
@@ -127,7 +136,7 @@ pub struct Mean {
     pub metric: Metric,
     /// The change, in percent.
     pub percent: f64,
-    /// How many points it is over: those with two positive values.
+    /// How many points it is over: those with two values, of which only a new throughput may be zero.
     pub points: usize,
 }
 
@@ -144,9 +153,14 @@ pub struct Regression<'a> {
 }
 
 impl Verdict<'_> {
-    /// Whether a value or an eval regressed, or a point failed.
+    /// Whether a value or an eval regressed, or the results [are broken](Self::is_broken).
     pub fn has_regressions(&self) -> bool {
-        !self.regressions.is_empty() || !self.eval_drops.is_empty() || self.failed > 0
+        !self.regressions.is_empty() || !self.eval_drops.is_empty() || self.is_broken()
+    }
+
+    /// Whether something collapsed, failed or was lost.
+    pub fn is_broken(&self) -> bool {
+        !self.collapses.is_empty() || self.failed + self.lost + self.lost_evals > 0
     }
 
     /// Whether nothing could be compared.
@@ -167,7 +181,10 @@ impl Mean {
     /// The geometric mean change of `metric` over `points`.
     pub fn of(points: &[Pair], metric: Metric) -> Option<Self> {
         let percents = points.iter().filter_map(|pair| pair.percent(metric));
-        let logarithms = percents.map(|percent| (percent / 100.0).ln_1p()).filter(|log| log.is_finite());
+        // A time of zero is no measurement, while a throughput of zero is.
+        let logarithms = percents
+            .map(|percent| (percent / 100.0).ln_1p())
+            .filter(|log| log.is_finite() || !metric.is_latency());
         let (sum, points) = logarithms.fold((0.0, 0), |(sum, count), log| (sum + log, count + 1));
         let percent = (sum / points as f64).exp_m1() * 100.0;
         percent.is_finite().then_some(Self { metric, percent, points })
@@ -182,8 +199,12 @@ impl Comparison {
         let latencies = [Metric::Ttft, Metric::Tpot, Metric::EndToEnd].map(|of| mean(of(self.statistic)));
         let means: Vec<_> = [throughput].into_iter().chain(latencies).flatten().collect();
         let new = || self.points.iter().filter_map(|pair| pair.new.as_ref());
+        let collapses = self.collapses();
         Verdict {
-            trend: self.trend(&means),
+            trend: if collapses.is_empty() { self.trend(&means) } else { Trend::Worse },
+            lost: self.lost_points(),
+            lost_evals: self.lost_evals(),
+            collapses,
             compared: self.points.iter().filter(|pair| pair.gap.is_none()).count(),
             compared_evals: self.evals.iter().filter(|eval| eval.gap().is_none()).count(),
             failed: new().filter(|reading| reading.state == State::Failed).count(),
@@ -192,6 +213,32 @@ impl Comparison {
             regressions: self.points.iter().flat_map(|pair| self.regressions(pair)).collect(),
             eval_drops: self.evals.iter().filter(|eval| self.thresholds.is_drop(eval)).collect(),
         }
+    }
+
+    fn lost_points(&self) -> usize {
+        let measured: BTreeSet<_> =
+            self.points.iter().filter(|pair| pair.new.is_some()).map(|pair| &pair.key.series).collect();
+        let is_lost = |pair: &&Pair| {
+            pair.gap.is_some()
+                && pair.old.as_ref().is_some_and(|old| old.state == State::Passed)
+                && pair.new.as_ref().is_none_or(|new| new.state != State::Failed)
+                && (!self.old.published || measured.contains(&pair.key.series))
+        };
+        self.points.iter().filter(is_lost).count()
+    }
+
+    /// An eval that moved to another concurrency is not lost, as long as its task was compared.
+    fn lost_evals(&self) -> usize {
+        let tried = || self.evals.iter().filter(|eval| eval.state != State::Unavailable);
+        let series: BTreeSet<_> = tried().map(|eval| &eval.key.series).collect();
+        let tasks: BTreeSet<_> = tried().map(|eval| (&eval.key.series, &eval.key.task)).collect();
+        let is_lost = |eval: &&EvalPair| match eval.state {
+            State::Unavailable => {
+                series.contains(&eval.key.series) && !tasks.contains(&(&eval.key.series, &eval.key.task))
+            }
+            _ => eval.gap().is_some(),
+        };
+        self.evals.iter().filter(|eval| eval.old.is_some()).filter(is_lost).count()
     }
 
     fn regressions<'a>(&'a self, point: &'a Pair) -> impl Iterator<Item = Regression<'a>> {
@@ -208,6 +255,7 @@ impl Comparison {
     fn trend(&self, means: &[Mean]) -> Trend {
         let votes: Vec<_> = means.iter().map(|mean| self.vote(mean)).collect();
         match (votes.contains(&Trend::Better), votes.contains(&Trend::Worse)) {
+            _ if !self.retuned.is_empty() => Trend::Unknown,
             (true, true) => Trend::Mixed,
             (true, false) => Trend::Better,
             (false, true) => Trend::Worse,

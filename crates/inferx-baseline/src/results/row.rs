@@ -73,6 +73,8 @@ pub(super) struct Row {
     request_metrics: Option<Box<RequestMetrics>>,
     request_accounting: Option<Accounting>,
     num_requests_total: Loose<u64>,
+    num_prompts: Loose<u64>,
+    completed: Loose<u64>,
     num_requests_successful: Loose<u64>,
     benchmark_outcome: Option<Outcome>,
 
@@ -289,9 +291,14 @@ impl Row {
 
     fn reading(&mut self, metrics: Metrics) -> Reading {
         let outcome = self.benchmark_outcome.take().unwrap_or_default();
-        let unanswered =
-            outcome.requested.0.zip(outcome.completed.0).map(|(all, done)| all.saturating_sub(done));
+        let sent = outcome.requested.0.or(self.num_prompts.0);
+        let completed = outcome.completed.0.or(self.completed.0);
+        let lacking = |all: Option<u64>, done: Option<u64>| Some(all?.saturating_sub(done?));
+        let (total, successful) = (self.num_requests_total.0, self.num_requests_successful.0);
+        // AgentX's total also counts warm-up requests, so its own count of errors comes first.
         let dropped = self.request_accounting.as_ref().and_then(|records| records.records_error_dropped.0);
+        let errors = outcome.failed.0.max(lacking(sent, completed)).or(dropped);
+        let errors = errors.or(self.either(|row| row.errors)).or(lacking(total, successful));
         let failed = outcome.status.is_some_and(|status| status.eq_ignore_ascii_case("failed"))
             || self.state.as_ref().is_some_and(|state| state == "failed")
             || self.num_requests_successful.0 == Some(0)
@@ -300,8 +307,8 @@ impl Row {
         Reading {
             state: if failed { State::Failed } else { State::Passed },
             metrics,
-            request_errors: outcome.failed.0.or(unanswered).or(dropped).or(self.either(|row| row.errors)),
-            requests: outcome.requested.0.or(self.num_requests_total.0),
+            request_errors: errors,
+            requests: sent.or(total).or_else(|| Some(completed.or(successful)? + errors?)),
         }
     }
 

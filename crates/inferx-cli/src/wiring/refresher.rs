@@ -23,7 +23,7 @@ use crate::{
 pub(crate) enum Purpose {
     /// Read the journals, whatever state the configs are in.
     Status,
-    /// Read, and ask no cluster.
+    /// Read, and start no job.
     Plan,
     /// Take refreshes to their outcomes.
     Run,
@@ -70,6 +70,10 @@ pub(crate) fn open(
         wiring::engines::open(context, wheels)?,
     );
     ports = wiring::dashboard::dashboard(context)?.into_iter().fold(ports, Ports::with_dashboard);
+    if purpose == Purpose::Plan {
+        // A plan is often made where the clusters cannot be asked, and then does without.
+        ports = wiring::capacity::open(context).ok().flatten().into_iter().fold(ports, Ports::with_capacity);
+    }
     if access == Access::Write {
         ports = with_clusters(context, &hosting, ports)?;
         if let Some(github) = &hosting.github {

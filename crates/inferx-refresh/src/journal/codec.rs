@@ -3,9 +3,9 @@
 use inferx_registry::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Event;
+use super::{Event, migrate::STEPS};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = STEPS.len() as u32 + 1;
 const MAX_LINE_BYTES: usize = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -53,7 +53,12 @@ pub(super) fn decode(line: &[u8]) -> Result<Option<(Timestamp, Event)>, Fault> {
     match serde_json::from_slice::<Header>(line)?.version {
         VERSION => Ok(serde_json::from_slice(line).map(|Record { at, event, .. }| Some((at, event)))?),
         0 => Err(Fault::Damaged("there is no format 0".to_owned())),
-        later => Err(Fault::Newer(later)),
+        later if later > VERSION => Err(Fault::Newer(later)),
+        earlier => {
+            let Record { at, mut event, .. } = serde_json::from_slice(line)?;
+            STEPS.iter().skip(earlier as usize - 1).for_each(|step| step(&mut event));
+            Ok(Some((at, serde_json::from_value(event)?)))
+        }
     }
 }
 

@@ -1,16 +1,17 @@
 //! What a journal records. These types are its format: see `docs/formats.md` before changing one.
 
 use inferx_baseline::{Baseline, Comparison, Results, RunId};
-use inferx_config::matrix::Row;
 use inferx_registry::{CommitId, Digest, ImageRef};
 use inferx_report::{
+    figures,
     pull::{Cause, Change, Culprit, Description, Fault, Observations, RunLink},
     text::Bilingual,
 };
 use serde::{Deserialize, Serialize};
 
+use super::RunSpec;
 use crate::{
-    Run, Stage, SweepProof,
+    Run, SweepProof,
     diagnose::{Class, Diagnosis},
 };
 
@@ -32,14 +33,14 @@ pub(crate) enum Event {
         key: String,
         hash: String,
     },
+    /// A push no longer starts a full sweep.
     StoodDown,
     /// The capacity check did not pass, and the refresh waits for room.
     Waiting,
     /// A run is about to be started.
     Dispatching {
         token: String,
-        stage: Stage,
-        jobs: Vec<Row>,
+        spec: RunSpec,
     },
     /// The latest run's next attempt is about to be started.
     Rerunning,
@@ -105,6 +106,8 @@ pub(crate) struct Claim {
     /// The engine commits of the old and the new image, where they are known.
     pub(crate) old_commit: Option<CommitId>,
     pub(crate) new_commit: Option<CommitId>,
+    /// The checks that the image failed and an operator waived.
+    pub(crate) waivers: Vec<Bilingual>,
     /// The audit's migrations. The image edit is made again on each base.
     pub(crate) migration: Edit,
     pub(crate) baseline: Baseline,
@@ -155,12 +158,17 @@ pub(crate) struct Ended {
     /// The limits of the regression guard that a full sweep breaks.
     pub(crate) breaches: Vec<Bilingual>,
     /// Whether the main branch's changelog has moved past a failed full sweep's, which fails it.
-    pub(crate) outrun: bool,
+    pub(crate) changelog_moved: bool,
     /// What a full sweep that passed measured, which a later refresh may take as its baseline.
     pub(crate) results: Option<Results>,
 }
 
 impl Ended {
+    /// The figures that show the results to be broken.
+    pub(crate) fn collapses(&self) -> Vec<Bilingual> {
+        self.comparison.collapses().iter().map(figures::breach).collect()
+    }
+
     pub(crate) fn class(&self) -> Option<Class> {
         self.diagnosis.as_ref().map(|diagnosis| diagnosis.class)
     }

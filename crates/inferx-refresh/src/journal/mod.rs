@@ -2,12 +2,15 @@
 
 mod codec;
 mod event;
+mod migrate;
 mod query;
+mod run_spec;
 mod state;
 
 use inferx_registry::{PortErrorKind, Timestamp};
 
 pub(crate) use event::{Budget, Claim, Declined, Edit, Ended, Event, Head, Intent, Subject};
+pub(crate) use run_spec::{Purpose, RunSpec};
 pub(crate) use state::{Attempt, Entry, Launch, Refresh};
 
 use self::codec::Fault;

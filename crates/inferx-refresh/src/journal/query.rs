@@ -3,7 +3,7 @@
 use inferx_registry::{CommitId, ImageRef, Timestamp};
 use inferx_report::pull::{Cause, Outcome};
 
-use super::{Attempt, Ended, Entry, Head, Launch, Refresh, Subject};
+use super::{Attempt, Ended, Entry, Head, Launch, Purpose, Refresh, Subject};
 use crate::{Candidate, Dispatch, Run, RunState, Stage};
 
 impl Entry {
@@ -87,15 +87,15 @@ impl Refresh {
 
     /// The run that showed that the candidate, as it is now, starts.
     pub(crate) fn smoke_run(&self) -> Option<&inferx_baseline::RunId> {
-        let smokes = self.current().filter(|launch| launch.stage == Stage::Smoke);
+        let smokes = self.current().filter(|launch| launch.purpose() == Purpose::Smoke);
         let passed =
             smokes.filter_map(|launch| launch.latest.ended.as_deref()).find(|ended| ended.proves_itself());
         passed.map(|ended| &ended.run.id).or(self.claim.smoke.as_ref().filter(|_| self.repairs.is_empty()))
     }
 
-    /// How often `stage` has been tried again on the candidate as it is now.
-    pub(crate) fn retries(&self, stage: Stage) -> u32 {
-        let attempts = self.current().filter(|launch| launch.stage == stage).flat_map(Launch::attempts);
+    /// How often a run of this purpose has been tried again on the candidate as it is now.
+    pub(crate) fn retries(&self, purpose: Purpose) -> u32 {
+        let attempts = self.current().filter(|launch| launch.purpose() == purpose).flat_map(Launch::attempts);
         u32::try_from(attempts.skip(1).count()).unwrap_or(u32::MAX)
     }
 
@@ -127,11 +127,11 @@ impl Refresh {
         let dispatch = |(launch, number): (&Launch, u32)| Dispatch {
             candidate: Candidate { base: launch.head.base.clone(), ..candidate.clone() },
             token: launch.token.clone(),
-            stage: launch.stage,
+            stage: launch.stage(),
             number,
             head: launch.head.commit.clone(),
             at: launch.at,
-            jobs: launch.jobs.to_vec(),
+            jobs: launch.spec.jobs.clone(),
             avoid_nodes: self.claim.avoid_nodes.clone(),
             run: launch.run.as_ref().map(|run| run.id.clone()),
             attempt: launch.latest.number,
@@ -141,6 +141,14 @@ impl Refresh {
 }
 
 impl Launch {
+    pub(crate) fn purpose(&self) -> Purpose {
+        self.spec.purpose
+    }
+
+    pub(crate) fn stage(&self) -> Stage {
+        self.spec.purpose.stage()
+    }
+
     pub(crate) fn attempts(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
         self.earlier.iter().chain([&self.latest])
     }
@@ -154,6 +162,6 @@ impl Launch {
 
 impl Ended {
     pub(crate) fn proves_itself(&self) -> bool {
-        self.run.state == RunState::Passed && self.gaps.is_empty()
+        self.run.state == RunState::Passed && self.gaps.is_empty() && self.comparison.collapses().is_empty()
     }
 }

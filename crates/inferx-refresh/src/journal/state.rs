@@ -3,11 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use inferx_baseline::RunId;
-use inferx_config::matrix::Row;
 use inferx_registry::{CommitId, Timestamp};
 use inferx_report::pull::{Cause, RunLink};
 
-use super::{Claim, Declined, Edit, Ended, Event, Head, Intent};
+use super::{Claim, Declined, Edit, Ended, Event, Head, Intent, RunSpec};
 use crate::{Run, Stage};
 
 /// One refresh of a family.
@@ -34,8 +33,8 @@ pub(crate) struct Refresh {
     pub(crate) posted: BTreeMap<String, String>,
     pub(crate) repairs: Vec<Edit>,
     pub(crate) launches: Vec<Launch>,
-    /// Whether a push might start a full sweep.
-    pub(crate) armed: bool,
+    /// Whether a full sweep was asked for in a way, such as a label, that makes each push start another.
+    pub(crate) push_starts_sweep: bool,
     pub(crate) waiting_since: Option<Timestamp>,
     /// When each attempt was last asked to stop.
     pub(crate) cancelled: Vec<(RunId, u32, Timestamp)>,
@@ -49,9 +48,8 @@ pub(crate) struct Refresh {
 #[derive(Clone, Debug)]
 pub(crate) struct Launch {
     pub(crate) token: String,
-    pub(crate) stage: Stage,
+    pub(crate) spec: Arc<RunSpec>,
     pub(crate) head: Head,
-    pub(crate) jobs: Arc<[Row]>,
     pub(crate) at: Timestamp,
     pub(crate) run: Option<Run>,
     /// The attempts before the latest, which have all ended.
@@ -93,7 +91,7 @@ impl Refresh {
             posted: BTreeMap::new(),
             repairs: Vec::new(),
             launches: Vec::new(),
-            armed: false,
+            push_starts_sweep: false,
             waiting_since: None,
             cancelled: Vec::new(),
             cause: None,
@@ -117,22 +115,13 @@ impl Refresh {
             Event::Pushed(commit) => self.pushed(&commit)?,
             Event::PullOpened { number, url } => self.pull = Some((number, url)),
             Event::Posted { key, hash } => drop(self.posted.insert(key, hash)),
-            Event::StoodDown => self.armed = false,
+            Event::StoodDown => self.push_starts_sweep = false,
             Event::Waiting => self.waiting_since = Some(at),
-            Event::Dispatching { token, stage, jobs } => {
+            Event::Dispatching { token, spec } => {
                 let head = self.heads.last().ok_or("nothing was pushed to dispatch")?.clone();
-                let (jobs, latest) = (jobs.into(), Attempt::new(1, at));
-                self.launches.push(Launch {
-                    token,
-                    stage,
-                    head,
-                    jobs,
-                    at,
-                    run: None,
-                    earlier: Vec::new(),
-                    latest,
-                });
-                self.armed |= stage == Stage::Full;
+                self.push_starts_sweep |= spec.purpose.stage() == Stage::Full;
+                let (spec, latest) = (spec.into(), Attempt::new(1, at));
+                self.launches.push(Launch { token, spec, head, at, run: None, earlier: Vec::new(), latest });
                 self.waiting_since = None;
             }
             Event::Rerunning => {

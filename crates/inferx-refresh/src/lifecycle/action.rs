@@ -6,7 +6,7 @@ use inferx_registry::{CommitId, Timestamp};
 use inferx_report::pull::Cause;
 
 use super::comments::Rendered;
-use crate::{Pull, PullChange, Run, Stage};
+use crate::{Pull, PullChange, Run, journal::Purpose};
 
 /// The outside world at one moment. It exists only if every read succeeded, so `None` and an
 /// empty list mean absent.
@@ -18,7 +18,7 @@ pub(super) struct Observed {
     /// The first comment that does not say what the journal says.
     pub(super) unposted: Option<Rendered>,
     /// Whether a full sweep would fail because the main branch's changelog has moved on.
-    pub(super) outrun: bool,
+    pub(super) changelog_moved: bool,
 }
 
 impl Observed {
@@ -38,7 +38,7 @@ pub(super) enum Action {
     AdoptHead(CommitId),
     OpenPull,
     AdoptPull(Pull),
-    Dispatch(Stage),
+    Dispatch(Purpose),
     Rerun,
     Resend,
     AdoptRun(Run),
@@ -64,7 +64,7 @@ impl fmt::Display for Action {
             Self::AdoptHead(head) => write!(f, "record the push of {}", head.short()),
             Self::OpenPull => write!(f, "open a draft pull request"),
             Self::AdoptPull(pull) => write!(f, "record pull request {}", pull.number),
-            Self::Dispatch(stage) => write!(f, "check capacity and start the {stage}"),
+            Self::Dispatch(purpose) => write!(f, "check capacity and start the {}", purpose.stage()),
             Self::Rerun => write!(f, "check capacity and run the same head again"),
             Self::Resend => write!(f, "ask again for a run that never appeared"),
             Self::AdoptRun(run) => write!(f, "follow run {}", run.id),

@@ -38,7 +38,7 @@ pub(super) fn next(
     if let Some(run) = refresh.awaited().and_then(|launch| following::chosen(launch, &seen.runs)) {
         return Action::Collect(run.clone());
     }
-    let swept = refresh.launches.iter().any(|launch| launch.stage == Stage::Full);
+    let swept = refresh.launches.iter().any(|launch| launch.stage() == Stage::Full);
     match refresh.closed {
         None => tidy(refresh, outcome, seen).unwrap_or(Action::MarkClosed),
         // Removing a label can set off one more run, which takes a moment to be listed.
@@ -55,7 +55,7 @@ fn tidy(refresh: &Refresh, outcome: Outcome, seen: &Observed) -> Option<Action> 
             Some(Action::SetPull(number, PullChange::Ready))
         }
         (Outcome::Validated, _) => None,
-        _ if refresh.armed => Some(Action::StandDown),
+        _ if refresh.push_starts_sweep => Some(Action::StandDown),
         (_, Some((number, PullState::Ready))) => Some(Action::SetPull(number, PullChange::Draft)),
         (_, Some((number, PullState::Draft))) => Some(Action::SetPull(number, PullChange::Close)),
         _ => seen.branch.clone().map(Action::DeleteBranch),

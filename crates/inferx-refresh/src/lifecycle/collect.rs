@@ -6,17 +6,18 @@ use inferx_baseline::{Comparison, Results, State};
 use inferx_registry::{PortError, PortErrorKind};
 use inferx_report::{figures, pull::Observations};
 
-use super::{Acted, Driver};
+use super::{Acted, Driver, Halt};
 use crate::{
-    Dispatch, Run, RunOutput, RunState, Stage,
+    Dispatch, Run, RunOutput, RunState,
     diagnose::{Class, Reading},
-    journal::{Ended, Event, Refresh},
+    journal::{Ended, Event, Purpose, Refresh},
 };
 
 impl Driver<'_> {
     pub(super) fn collect(&mut self, refresh: &Refresh, run: Run) -> Acted {
         let dispatch = self.latest_dispatch()?;
-        let (passed, full) = (run.state == RunState::Passed, dispatch.stage == Stage::Full);
+        let purpose = refresh.launches.last().ok_or(Halt::Overtaken)?.purpose();
+        let (passed, full) = (run.state == RunState::Passed, purpose == Purpose::Final);
         let output = self.output(&dispatch, &run)?;
         let reading = self.read_logs(&dispatch, &run)?;
 
@@ -34,20 +35,20 @@ impl Driver<'_> {
         let ran = diagnosis
             .as_ref()
             .is_some_and(|it| matches!(it.class, Class::Readiness | Class::ImageUnavailable));
-        let outrun = at_the_gate
+        let changelog_moved = at_the_gate
             && !ran
             && output.results.is_empty()
             && self.ports.has_changelog_moved_since(&dispatch.candidate.base)?;
 
         let ended = Ended {
-            gaps: if passed { self.gaps(refresh, &dispatch, &run, &output)? } else { Vec::new() },
+            gaps: if passed { self.gaps(refresh, purpose, &dispatch, &run, &output)? } else { Vec::new() },
             breaches: breaches.map(|breach| figures::breach(&breach)).collect(),
             observations: if passed { self.observations(&reading) } else { Observations::default() },
             results: (passed && full).then_some(output.results),
             run,
             comparison,
             diagnosis,
-            outrun,
+            changelog_moved,
         };
         self.record(Event::RunEnded(ended.into()))
     }

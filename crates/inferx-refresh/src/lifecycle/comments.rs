@@ -1,11 +1,11 @@
 //! The pull request's comments, rendered from the journal.
 
-use inferx_report::pull::{self, Cause, Change, Ending, Outcome, Purpose, Sequel, Status};
+use inferx_report::pull::{self, Cause, Change, Ending, Outcome, Purpose as Heading, Sequel, Status};
 
 use crate::{
-    Comment, CommentKey, Policy, Pull, Run, RunState, Stage,
+    Comment, CommentKey, Policy, Pull, Run, RunState,
     hash::short_hash,
-    journal::{Attempt, Claim, Launch, Refresh},
+    journal::{Attempt, Claim, Launch, Purpose, Refresh},
 };
 
 /// A comment, and the name that the journal knows it by.
@@ -101,18 +101,18 @@ fn told<'a>(
     let (launch, budget) = (refresh.launches.get(index)?, refresh.claim.budget);
     let ended = attempt.ended.as_deref();
     let run: &Run = ended.map(|ended| &ended.run).or(launch.run.as_ref())?;
-    let purpose = match (launch.stage, launch.head.repairs) {
-        (Stage::Full, _) if retry > 0 => Purpose::FinalRetry(retry, budget.retries),
-        _ if retry > 0 => Purpose::Retry(retry, budget.retries),
-        (Stage::Full, _) => Purpose::Final,
-        (Stage::Smoke, 0) => Purpose::Initial,
-        (Stage::Smoke, repair) => Purpose::Repair(repair, budget.repairs),
+    let purpose = match (launch.purpose(), launch.head.repairs) {
+        (Purpose::Final, _) if retry > 0 => Heading::FinalRetry(retry, budget.retries),
+        (Purpose::Final, _) => Heading::Final,
+        (Purpose::Smoke, _) if retry > 0 => Heading::Retry(retry, budget.retries),
+        (Purpose::Smoke, 0) => Heading::Initial,
+        (Purpose::Smoke, repair) => Heading::Repair(repair, budget.repairs),
     };
+    let is_smoke = launch.purpose() == Purpose::Smoke;
     let at = if retry == 0 { launch.at } else { attempt.asked };
     let mut told = pull::Attempt::new(purpose, run.link(), at, &refresh.claim.image, &launch.head.commit);
     told.number = attempt.number;
-    told.change =
-        change(refresh, launch).filter(|_| retry == 0 && (index == 0 || launch.stage == Stage::Smoke));
+    told.change = change(refresh, launch).filter(|_| retry == 0 && (index == 0 || is_smoke));
     if let Some(ended) = ended {
         told.status = match ended.run.state {
             RunState::Passed => Status::Passed,
@@ -127,7 +127,7 @@ fn told<'a>(
             Sequel::Retry(ended.fault())
         } else if launch.head.repairs < repairs_after {
             Sequel::Repair(ended.fault())
-        } else if following.is_some() || (launch.stage == Stage::Smoke && ended.proves_itself()) {
+        } else if following.is_some() || (is_smoke && ended.proves_itself()) {
             Sequel::FullSweep
         } else {
             Sequel::End(refresh.cause.as_ref()?)

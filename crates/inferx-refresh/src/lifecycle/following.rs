@@ -56,7 +56,7 @@ pub(super) fn chosen<'a>(launch: &Launch, runs: &'a [Run]) -> Option<&'a Run> {
         RunState::Skipped => 0,
     };
     let followed = |run: &Run| {
-        launch.stage == Stage::Smoke && launch.run.as_ref().is_some_and(|known| known.id == run.id)
+        launch.stage() == Stage::Smoke && launch.run.as_ref().is_some_and(|known| known.id == run.id)
     };
     let eligible = runs.iter().filter(|run| launch.owns(run) && run.attempt >= launch.latest.number);
     eligible.max_by_key(|run| (progress(run), followed(run)))
@@ -64,7 +64,7 @@ pub(super) fn chosen<'a>(launch: &Launch, runs: &'a [Run]) -> Option<&'a Run> {
 
 /// Live runs that only repeat another: a dispatch that was sent twice may have started two.
 fn strays<'a>(refresh: &'a Refresh, runs: &'a [Run]) -> impl Iterator<Item = &'a Run> {
-    let kept = refresh.awaited().and_then(|launch| Some((launch.stage, chosen(launch, runs)?)));
+    let kept = refresh.awaited().and_then(|launch| Some((launch.stage(), chosen(launch, runs)?)));
     // A newer full sweep is left to replace the one that is running.
     let replaces = move |run: &Run| {
         kept.is_some_and(|(stage, kept)| stage == Stage::Full && !kept.state.has_ended() && run.id == kept.id)

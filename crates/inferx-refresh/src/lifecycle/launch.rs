@@ -8,29 +8,29 @@ use inferx_report::{figures, pull::Cause};
 use super::{Acted, Driver, Halt};
 use crate::{
     Dispatch, Error, Occasion, Run, RunState, Stage,
-    journal::{Event, Refresh},
+    journal::{Event, Purpose, Refresh, RunSpec},
     planning::clusters_without_room,
 };
 
 impl Driver<'_> {
-    pub(super) fn dispatch(&mut self, refresh: &Refresh, stage: Stage) -> Acted {
+    pub(super) fn dispatch(&mut self, refresh: &Refresh, purpose: Purpose) -> Acted {
         let Some(head) = refresh.head() else { return Err(Halt::Overtaken) };
         let repository = self.ports.repository_at(&head.commit)?;
         let family = repository.family(self.journal.family()).map_err(Error::from)?;
-        let jobs = match stage {
-            Stage::Smoke => matrix::smoke(&repository, family),
-            Stage::Full => matrix::sweep(&repository, family),
-        };
-        let jobs = jobs.map_err(Error::from)?;
-        if stage == Stage::Full {
-            let lacking = coverage::planned(&refresh.claim.baseline, &jobs);
-            if !lacking.is_empty() {
-                return Err(Cause::Unverified(lacking.iter().map(figures::shortfall).collect()).into());
+        let jobs = match purpose {
+            Purpose::Smoke => matrix::smoke(&repository, family).map_err(Error::from)?,
+            Purpose::Final => {
+                let jobs = matrix::sweep(&repository, family).map_err(Error::from)?;
+                let lacking = coverage::planned(&refresh.claim.baseline, &jobs);
+                if !lacking.is_empty() {
+                    return Err(Cause::Unverified(lacking.iter().map(figures::shortfall).collect()).into());
+                }
+                jobs
             }
-        }
-        self.wait_for_room(refresh, stage)?;
+        };
+        self.wait_for_room(refresh, purpose.stage())?;
         let token = format!("inferx-{}-{}", refresh.claim.id, refresh.launches.len() + 1);
-        self.record(Event::Dispatching { token, stage, jobs })?;
+        self.record(Event::Dispatching { token, spec: RunSpec { purpose, jobs } })?;
         self.send()
     }
 

@@ -4,6 +4,7 @@
 //! record the intent, act, record the result. A driver that loses an append stops there.
 
 mod action;
+mod audit_repairer;
 mod closing;
 mod collect;
 pub(crate) mod comments;
@@ -115,7 +116,7 @@ impl Driver<'_> {
             Action::AdoptHead(head) => self.record(Event::Pushed(head)),
             Action::OpenPull => self.open_pull(refresh),
             Action::AdoptPull(pull) => self.record(Event::PullOpened { number: pull.number, url: pull.url }),
-            Action::Dispatch(stage) => self.dispatch(refresh, stage),
+            Action::Dispatch(purpose) => self.dispatch(refresh, purpose),
             Action::Rerun => self.send_again(refresh, Event::Rerunning),
             Action::Resend => self.send_again(refresh, Event::Resending),
             Action::AdoptRun(run) => self.record(Event::RunFound(run)),

@@ -7,9 +7,9 @@ use inferx_report::pull::{Cause, Outcome, Stop, Takeover};
 
 use super::{Action, Observed, closing, comments, following};
 use crate::{
-    Policy, Pull, PullState, RunState, Stage,
+    Policy, Pull, PullState, RunState,
     diagnose::Class,
-    journal::{Ended, Head, Refresh},
+    journal::{Ended, Head, Purpose, Refresh},
 };
 
 pub(super) fn next(policy: &Policy, refresh: &Refresh, seen: &Observed, now: Timestamp) -> Action {
@@ -74,29 +74,24 @@ fn work(policy: &Policy, refresh: &Refresh, seen: &Observed, now: Timestamp) -> 
     if head.repairs < refresh.repairs_made() {
         return push(refresh);
     }
-    let full_sweep = full_sweep(policy, refresh, pull, seen.outrun, now);
+    let full_sweep = full_sweep(policy, refresh, pull, seen.changelog_moved, now);
     match refresh.latest() {
-        Some((launch, ended)) => after(refresh, launch.stage, ended, full_sweep),
+        Some((launch, ended)) => after(refresh, launch.purpose(), ended, full_sweep),
         None if refresh.smoke_run().is_some() => full_sweep,
-        None => Action::Dispatch(Stage::Smoke),
+        None => Action::Dispatch(Purpose::Smoke),
     }
 }
 
 /// What follows from a run that has ended.
-fn after(refresh: &Refresh, stage: Stage, ended: &Ended, full_sweep: Action) -> Action {
+fn after(refresh: &Refresh, purpose: Purpose, ended: &Ended, full_sweep: Action) -> Action {
     let give_up = |stop| Action::Conclude(Cause::RunFailed(ended.fault(), stop));
     let budget = refresh.claim.budget;
     let retry =
-        |action| if refresh.retries(stage) < budget.retries { action } else { give_up(Stop::RetriesSpent) };
+        |action| if refresh.retries(purpose) < budget.retries { action } else { give_up(Stop::RetriesSpent) };
     match (ended.run.state, ended.class()) {
-        (RunState::Passed, _) if !ended.gaps.is_empty() => {
-            Action::Conclude(Cause::Unverified(ended.gaps.clone()))
-        }
-        (RunState::Passed, _) if stage == Stage::Smoke => full_sweep,
-        (RunState::Passed, _) if ended.breaches.is_empty() => Action::Conclude(Cause::Verified),
-        (RunState::Passed, _) => Action::Conclude(Cause::Regressed(ended.breaches.clone())),
+        (RunState::Passed, _) => after_passing(purpose, ended, full_sweep),
         (RunState::Skipped, _) => give_up(Stop::Skipped),
-        _ if ended.outrun => retry(full_sweep),
+        _ if ended.changelog_moved => retry(full_sweep),
         (RunState::Cancelled, _) | (_, Some(Class::InfrastructureTransient)) => retry(Action::Rerun),
         (_, Some(Class::Readiness | Class::ImageUnavailable)) => give_up(Stop::WouldRecur),
         _ if refresh.failed_so_before() => give_up(Stop::Repeated),
@@ -105,17 +100,35 @@ fn after(refresh: &Refresh, stage: Stage, ended: &Ended, full_sweep: Action) -> 
     }
 }
 
-fn full_sweep(policy: &Policy, refresh: &Refresh, pull: &Pull, outrun: bool, now: Timestamp) -> Action {
-    match refresh.head().filter(|head| head.changelog && !outrun) {
+/// A run that passed counts only if its results are sound and complete.
+fn after_passing(purpose: Purpose, ended: &Ended, full_sweep: Action) -> Action {
+    let collapses = ended.collapses();
+    Action::Conclude(match purpose {
+        _ if !collapses.is_empty() => Cause::Collapsed(collapses),
+        _ if !ended.gaps.is_empty() => Cause::Unverified(ended.gaps.clone()),
+        Purpose::Smoke => return full_sweep,
+        Purpose::Final if ended.breaches.is_empty() => Cause::Verified,
+        Purpose::Final => Cause::Regressed(ended.breaches.clone()),
+    })
+}
+
+fn full_sweep(
+    policy: &Policy,
+    refresh: &Refresh,
+    pull: &Pull,
+    changelog_moved: bool,
+    now: Timestamp,
+) -> Action {
+    match refresh.head().filter(|head| head.changelog && !changelog_moved) {
         // A sweep that a label starts measures the pull request's head, which trails a push.
         Some(head) if pull.head != head.commit => Action::Wait(now + policy.pace.settle),
-        Some(_) if refresh.armed => Action::StandDown,
-        Some(_) => Action::Dispatch(Stage::Full),
+        Some(_) if refresh.push_starts_sweep => Action::StandDown,
+        Some(_) => Action::Dispatch(Purpose::Final),
         None => push(refresh),
     }
 }
 
 /// A push to a labelled pull request would start a full sweep of an untried head.
 fn push(refresh: &Refresh) -> Action {
-    if refresh.armed { Action::StandDown } else { Action::Push }
+    if refresh.push_starts_sweep { Action::StandDown } else { Action::Push }
 }

@@ -16,11 +16,11 @@ impl Driver<'_> {
         let comments = comments::all(self.policy, refresh).into_iter();
         let unposted = comments.into_iter().find(|it| refresh.posted.get(&it.key) != Some(&it.hash()));
         let idle = refresh.cause.is_none() && refresh.awaited().is_none();
-        let outrun = match refresh.head().filter(|head| head.changelog && idle) {
+        let changelog_moved = match refresh.head().filter(|head| head.changelog && idle) {
             Some(head) => self.ports.has_changelog_moved_since(&head.base)?,
             None => false,
         };
-        Ok(Observed { branch: branch.map(|branch| branch.head), pull, runs, unposted, outrun })
+        Ok(Observed { branch: branch.map(|branch| branch.head), pull, runs, unposted, changelog_moved })
     }
 
     /// The refresh's own pull request, or else one that somebody has opened from its branch.

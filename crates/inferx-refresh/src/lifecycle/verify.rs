@@ -6,12 +6,16 @@ use inferx_registry::PortErrorKind;
 use inferx_report::{figures, pull::Gap, text::Bilingual};
 
 use super::{Acted, Driver};
-use crate::{Dispatch, Manifest, Run, RunOutput, Stage, SweepProof, journal::Refresh};
+use crate::{
+    Dispatch, Manifest, Run, RunOutput, SweepProof,
+    journal::{Purpose, Refresh},
+};
 
 impl Driver<'_> {
     pub(super) fn gaps(
         &self,
         refresh: &Refresh,
+        purpose: Purpose,
         dispatch: &Dispatch,
         run: &Run,
         output: &RunOutput,
@@ -19,21 +23,26 @@ impl Driver<'_> {
         let claim = &refresh.claim;
         let mut shortfalls = coverage::measured(&dispatch.jobs, &output.results, &claim.image);
         let mut gaps = Vec::new();
-        if dispatch.stage == Stage::Smoke {
-            // An older generator has no smoke mode, and runs more points and other evals.
-            shortfalls.retain(|it| {
-                matches!(it, Shortfall::Missing(_) | Shortfall::Failed(_) | Shortfall::OtherImage(_))
-            });
-            // They may say why a result is missing.
-            gaps.extend(output.faults.iter().filter(|_| !shortfalls.is_empty()).cloned().map(Gap::Runner));
-        } else {
-            shortfalls.extend(coverage::planned(&claim.baseline, &dispatch.jobs));
-            gaps.extend(output.faults.iter().cloned().map(Gap::Runner));
-            match &output.manifest {
-                Some(manifest) => gaps.extend(manifest_gaps(manifest, dispatch, run)),
-                None => gaps.extend((claim.proof == SweepProof::Manifest).then_some(Gap::NoManifest)),
+        match purpose {
+            Purpose::Smoke => {
+                // An older generator has no smoke mode, and runs more points and other evals.
+                shortfalls.retain(|it| {
+                    matches!(it, Shortfall::Missing(_) | Shortfall::Failed(_) | Shortfall::OtherImage(_))
+                });
+                // They may say why a result is missing.
+                gaps.extend(
+                    output.faults.iter().filter(|_| !shortfalls.is_empty()).cloned().map(Gap::Runner),
+                );
             }
-            gaps.extend(self.has_tag_moved(refresh)?.then_some(Gap::TagMoved));
+            Purpose::Final => {
+                shortfalls.extend(coverage::planned(&claim.baseline, &dispatch.jobs));
+                gaps.extend(output.faults.iter().cloned().map(Gap::Runner));
+                match &output.manifest {
+                    Some(manifest) => gaps.extend(manifest_gaps(manifest, dispatch, run)),
+                    None => gaps.extend((claim.proof == SweepProof::Manifest).then_some(Gap::NoManifest)),
+                }
+                gaps.extend(self.has_tag_moved(refresh)?.then_some(Gap::TagMoved));
+            }
         }
         Ok(gaps.iter().map(Gap::sentence).chain(shortfalls.iter().map(figures::shortfall)).collect())
     }

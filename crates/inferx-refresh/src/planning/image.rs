@@ -1,55 +1,80 @@
 //! The new image of a plan.
 
-use inferx_registry::{
-    ImagePolicy, ImageRef, PortError, PortErrorKind, Proof, Provenance, Reason, Standing, Status, Timestamp,
-};
+use inferx_registry::{ImagePolicy, ImageRef, PortErrorKind, Proof, Provenance, Reason, Standing, Status};
 use inferx_report::{provenance, pull::Cause, text::Bilingual};
 
-use super::{Plan, Planner, Request};
+use super::{Case, Plan};
+use crate::Error;
 
-impl Planner<'_> {
-    /// The family's image policy. No digest is written where a cluster's enroot would refuse it.
-    pub(crate) fn image_policy(&self, family: &str, image: &ImageRef, clusters: &[String]) -> ImagePolicy {
-        let policy = self.policy.images.policy_for(family, image);
-        let pin = policy.pins() && clusters.iter().all(|cluster| self.policy.preflight.takes_digest(cluster));
-        policy.with_pin(pin)
+pub(super) fn choose(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
+    let (planner, request, old) = (case.planner, case.request, plan.old_image.clone());
+    let policy = planner.image_policy(&plan.family, &old, &plan.clusters);
+    let target = match &request.target {
+        Some(_) if request.is_met_by(&old) => {
+            plan.obstacles.push(Cause::UpToDate(old));
+            return Ok(());
+        }
+        Some(target) => Some(target.clone()),
+        None => successor(plan, &planner.resolver.standing(&old, &policy, case.now)),
+    };
+    let Some(target) = target else { return Ok(()) };
+    let new = planner.resolver.resolve(&target, &policy)?;
+    if request.target.is_some() {
+        doubt(case, plan, &policy, &new);
+    } else if matches!(new.proof, Proof::Mismatch { .. }) {
+        plan.obstacles.push(Cause::NoSuccessor(provenance::source(&new)));
     }
+    plan.provenance = Some(new.clone());
+    match planner.resolver.resolve(&old, &policy) {
+        Ok(found) => {
+            plan.old_commit = found.source_commit().cloned();
+            plan.obstacles.extend(other_vendor(&found, &new));
+        }
+        Err(error) if error.is_transient() || error.kind() == PortErrorKind::NotRecorded => {
+            return Err(error.into());
+        }
+        // An image that is gone can only be known by its tag.
+        Err(_) => plan.old_commit = planner.policy.catalog.read(&old).and_then(|it| it.commit().cloned()),
+    }
+    Ok(())
+}
 
-    pub(super) fn choose_image(&self, plan: &mut Plan, request: &Request, now: Timestamp) {
-        let old = plan.old_image.clone();
-        let policy = self.image_policy(&plan.family, &old, &plan.clusters);
-        let target = match &request.target {
-            Some(_) if request.is_met_by(&old) => return plan.obstacles.push(Cause::UpToDate(old)),
-            Some(target) => Some(target.clone()),
-            None => successor(plan, &self.resolver.standing(&old, &policy, now)),
-        };
-        let Some(new) = target.and_then(|target| plan.answered(self.resolver.resolve(&target, &policy)))
-        else {
-            return;
-        };
-        if request.target.is_none() && matches!(new.proof, Proof::Mismatch { .. }) {
-            plan.obstacles.push(Cause::NoSuccessor(Bilingual::join(provenance::facts(&new), " ", "")));
+/// Naming an image skips the choice, and none of the checks: each takes a waiver of its own.
+fn doubt(case: &Case<'_, '_>, plan: &mut Plan, policy: &ImagePolicy, new: &Provenance) {
+    let objections = policy.objections(case.planner.policy.catalog.read(&new.image).as_ref());
+    let held = (!objections.is_empty()).then(|| {
+        let Bilingual { en, zh, .. } = provenance::clauses(&objections);
+        Bilingual::new(
+            format!("The image policy forbids this move ({en})"),
+            format!("镜像策略禁止此次更新（{zh}）"),
+        )
+    });
+    let mismatch = matches!(new.proof, Proof::Mismatch { .. }).then(|| {
+        let Bilingual { en, zh, .. } = provenance::source(new);
+        Bilingual::new(
+            format!("The image's labels contradict its tag. {en}"),
+            format!("镜像的 label 与其标签矛盾。{zh}"),
+        )
+    });
+    let doubts = [
+        (held, case.request.allows_held, "--allow-held"),
+        (mismatch, case.request.allows_mismatch, "--allow-mismatch"),
+    ];
+    let mut unwaived = Vec::new();
+    for (doubt, is_waived, flag) in doubts {
+        let Some(Bilingual { en, zh, .. }) = doubt else { continue };
+        match is_waived {
+            true => plan.waivers.push(Bilingual::new(
+                format!("{en}. Taken with {flag}"),
+                format!("{zh}。已通过 {flag} 采用"),
+            )),
+            false => unwaived.push(Bilingual::new(
+                format!("{en}. To take it all the same, add {flag}"),
+                format!("{zh}。如仍要采用，请加上 {flag}"),
+            )),
         }
-        match plan.answered(self.unless_gone(&old, &policy)) {
-            Some(Some(found)) => {
-                plan.old_commit = found.source_commit().cloned();
-                plan.obstacles.extend(other_vendor(&found, &new));
-            }
-            Some(None) => {
-                plan.old_commit = self.policy.catalog.read(&old).and_then(|it| it.commit().cloned())
-            }
-            None => {}
-        }
-        plan.provenance = Some(new);
     }
-
-    /// `None` for an image that is gone, which can only be known by its tag.
-    fn unless_gone(&self, image: &ImageRef, policy: &ImagePolicy) -> Result<Option<Provenance>, PortError> {
-        match self.resolver.resolve(image, policy) {
-            Err(error) if error.is_transient() || error.kind() == PortErrorKind::NotRecorded => Err(error),
-            found => Ok(found.ok()),
-        }
-    }
+    plan.obstacles.extend((!unwaived.is_empty()).then_some(Cause::ImageInDoubt(unwaived)));
 }
 
 fn other_vendor(old: &Provenance, new: &Provenance) -> Option<Cause> {

@@ -9,6 +9,17 @@ use crate::{
     journal::{Entry, Journal, Subject},
 };
 
+/// When the cooldown of an ended refresh is over, unless it is already or the family has changed.
+pub(crate) fn stands_until(
+    policy: &Policy,
+    entry: &Entry,
+    subject: &Subject,
+    now: Timestamp,
+) -> Option<Timestamp> {
+    let (at, cause) = entry.end().filter(|_| entry.subject().config == subject.config)?;
+    Some(at + policy.cooldown(cause.outcome())).filter(|&until| now < until)
+}
+
 /// When a run showed that this very family cannot use this very image.
 pub(super) fn found_incompatible(journal: &Journal, subject: &Subject, digest: &Digest) -> Option<Timestamp> {
     let mut alike = journal
@@ -29,7 +40,8 @@ pub(super) fn passed_smoke(
     let same = claim.digest == *digest
         && claim.subject.config == subject.config
         && claim.migration.diff == migration;
-    let doubted = last.ended().next_back().is_some_and(|ended| ended.diagnosis.is_some());
+    let doubted =
+        last.ended().next_back().is_some_and(|it| it.diagnosis.is_some() || !it.collapses().is_empty());
     last.smoke_run().filter(|_| same && last.repairs.is_empty() && !doubted).cloned()
 }
 

@@ -1,7 +1,9 @@
-//! All that happens before a family is claimed. Nothing here writes.
+//! All that happens before a family is claimed. Only `admission` writes.
 
 mod admission;
 mod baseline;
+mod capacity;
+mod checks;
 mod image;
 mod memory;
 mod plan;
@@ -10,9 +12,11 @@ mod remembered;
 mod rivals;
 mod subject;
 
-pub(crate) use admission::{Admission, clusters_without_room};
+pub(crate) use capacity::clusters_without_room;
+pub(crate) use checks::Case;
+pub(crate) use memory::stands_until;
 pub use plan::{Plan, Request};
 pub use planner::Planner;
-pub(crate) use rivals::{OtherWork, Rivals, ids};
+pub(crate) use rivals::{Rivals, ids};
 pub use subject::clusters;
-pub(crate) use subject::{launch_files, master};
+pub(crate) use subject::master;

@@ -3,13 +3,13 @@
 use inferx_audit::family::Audit;
 use inferx_baseline::Baseline;
 use inferx_config::files::Changes;
-use inferx_registry::{CommitId, ImageRef, PortError, Provenance};
+use inferx_registry::{CommitId, ImageRef, PortError, Provenance, Timestamp};
 use inferx_report::{
-    pull::{Cause, Description},
+    pull::{Cause, Description, Outcome},
     text::Bilingual,
 };
 
-use crate::preflight::Readiness;
+use crate::{BranchMove, journal::Subject, preflight::Readiness};
 
 /// Which family to refresh, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,15 +17,18 @@ pub struct Request {
     pub(crate) family: String,
     pub(crate) target: Option<ImageRef>,
     pub(crate) again: bool,
+    pub(crate) allows_held: bool,
+    pub(crate) allows_mismatch: bool,
 }
 
 impl Request {
     /// Refreshes `family` to the successor that the image policy chooses.
     pub fn new(family: impl Into<String>) -> Self {
-        Self { family: family.into(), target: None, again: false }
+        Self { family: family.into(), target: None, again: false, allows_held: false, allows_mismatch: false }
     }
 
-    /// Takes this image, whatever the image policy would choose.
+    /// Takes this image in place of the successor. It must still pass the policy's holds and limits, and
+    /// have labels that agree with its tag.
     #[must_use]
     pub fn with_target(self, target: ImageRef) -> Self {
         Self { target: Some(target), ..self }
@@ -36,6 +39,18 @@ impl Request {
     #[must_use]
     pub fn with_again(self, again: bool) -> Self {
         Self { again, ..self }
+    }
+
+    /// Sets whether to take the target although the image policy forbids it. The report says so.
+    #[must_use]
+    pub fn with_allow_held(self, allows_held: bool) -> Self {
+        Self { allows_held, ..self }
+    }
+
+    /// Sets whether to take the target although its labels contradict its tag. The report says so.
+    #[must_use]
+    pub fn with_allow_mismatch(self, allows_mismatch: bool) -> Self {
+        Self { allows_mismatch, ..self }
     }
 
     /// Whether `image` is what is asked for.
@@ -64,6 +79,8 @@ pub struct Plan {
     pub reason: Option<Bilingual>,
     /// The new image, its digest and its source.
     pub provenance: Option<Provenance>,
+    /// The checks that the image failed and the request waived.
+    pub waivers: Vec<Bilingual>,
     /// The launch settings against the new engine.
     pub audit: Option<Audit>,
     /// The image edit and the proven migrations.
@@ -76,20 +93,33 @@ pub struct Plan {
     pub baseline: Option<Baseline>,
     /// The pull request's title and body.
     pub description: Option<Description>,
-    /// What would end the refresh before any run. The first gives its outcome.
+    /// What would end the refresh before any run, in the order in which it checks.
     pub obstacles: Vec<Cause>,
     /// The questions that a service did not answer. A refresh does not begin while there is one.
     pub unanswered: Vec<PortError>,
+    /// When the earlier refresh ended whose outcome still stands, and is the first obstacle.
+    pub repeats: Option<Timestamp>,
+    /// Whether a refresh is in flight. That one would be resumed, and none would begin.
+    pub is_in_flight: bool,
+    /// Whether the first obstacle came before any unanswered question.
+    pub(super) is_decided: bool,
+    /// The deletion of a branch that an earlier refresh left.
+    pub(super) leftover: Option<BranchMove>,
     pub(crate) old_commit: Option<CommitId>,
     pub(crate) migration: Changes,
 }
 
 impl Plan {
-    pub(super) fn new(family: &str, clusters: Vec<String>, old_image: ImageRef) -> Self {
+    pub(super) fn new(family: &str, subject: &Subject) -> Self {
         Self {
             family: family.to_owned(),
-            clusters,
-            old_image,
+            clusters: subject.clusters.clone(),
+            old_image: subject.old_image.clone(),
+            waivers: Vec::new(),
+            repeats: None,
+            is_in_flight: false,
+            is_decided: false,
+            leftover: None,
             reason: None,
             provenance: None,
             audit: None,
@@ -108,6 +138,11 @@ impl Plan {
     /// The new image, as it is written to the files.
     pub fn image(&self) -> Option<&ImageRef> {
         self.provenance.as_ref().map(|provenance| &provenance.image)
+    }
+
+    /// How a refresh would end before any run; `None` if it would run, or if that is not known.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.obstacles.first().filter(|_| self.is_decided).map(Cause::outcome)
     }
 
     /// Whether nothing stands in the way, and nothing is unanswered.

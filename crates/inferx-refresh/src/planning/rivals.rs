@@ -12,7 +12,7 @@ use inferx_config::{
 use inferx_registry::CommitId;
 use inferx_report::pull::Rival;
 
-use super::subject::{launch_files, master};
+use super::subject::master;
 use crate::{Error, Policy, Ports, Pull, hash::upstream_hash};
 
 /// Klaud Cold's claims. They are read and never written: it stops on one that it cannot parse.
@@ -74,7 +74,7 @@ impl OtherWork {
     ) -> Option<Rival> {
         let (family_id, candidate_id) = ids(repository, family);
         let prefixes = || CANDIDATE_PREFIXES.into_iter().chain([self.own_prefix.as_str()]);
-        let files = if self.pulls.is_empty() { Vec::new() } else { launch_files(launches, family) };
+        let files = if self.pulls.is_empty() { Vec::new() } else { launches.of(family).files() };
         let overlaps = |(pull, touched): &&(Pull, Arc<Touched>)| {
             prefixes().any(|prefix| pull.branch.starts_with(&format!("{prefix}{family_id}-")))
                 || touched.families.contains(family.name())

@@ -16,23 +16,12 @@ impl Subject {
         let entry =
             serde_json::to_vec(&family.node()).map_err(|error| family.node().problem(error.to_string()))?;
         let mut config = short_hash(&[&entry]);
-        for path in launch_files(launches, family) {
+        for path in launches.of(family).files() {
             config = short_hash(&[&config, &path, &repository.files().read(&path)?.unwrap_or_default()]);
         }
         let (model, clusters) = (family.model().to_owned(), clusters(repository, family));
         Ok(Self { config, model, clusters, old_image: family.image()? })
     }
-}
-
-/// The family's recipes and launch scripts, by path from the repository's root.
-pub(crate) fn launch_files(launches: &Launches<'_>, family: &Family) -> Vec<String> {
-    let launch = launches.of(family);
-    let recipes = launch.recipes().iter().map(|recipe| recipe.path().to_owned());
-    let mut paths: Vec<_> =
-        recipes.chain(launch.scripts().iter().map(|script| script.path.clone())).collect();
-    paths.sort();
-    paths.dedup();
-    paths
 }
 
 /// The clusters that the family can land on. A runner label that the repository does not map to

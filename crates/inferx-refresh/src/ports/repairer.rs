@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use inferx_audit::family::Migration;
 use inferx_registry::{ImageRef, PortError};
 
 use crate::diagnose::Diagnosis;
@@ -44,6 +45,8 @@ pub struct Patch {
     pub diff: String,
     /// One line on what it changes, for the pull request.
     pub summary: String,
+    /// Set by the audit, whose edits are reported with their evidence.
+    pub(crate) migrations: Option<Vec<Migration>>,
 }
 
 impl RepairRequest {
@@ -57,6 +60,6 @@ impl RepairRequest {
 impl Patch {
     /// A diff, and one line on what it changes.
     pub fn new(diff: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self { diff: diff.into(), summary: summary.into() }
+        Self { diff: diff.into(), summary: summary.into(), migrations: None }
     }
 }

@@ -23,7 +23,7 @@ pub struct Ports {
     pub(crate) dashboard: Option<Arc<dyn Dashboard>>,
     pub(crate) capacity: Option<Arc<dyn Capacity>>,
     pub(crate) probe: Option<Arc<dyn Probe>>,
-    pub(crate) repairer: Option<Arc<dyn Repairer>>,
+    pub(crate) repairers: Vec<Arc<dyn Repairer>>,
     pub(crate) checker: Option<Arc<dyn Checker>>,
     runner: Option<Arc<dyn Runner>>,
     /// What was read from `forge`, and so belongs with it.
@@ -49,7 +49,7 @@ impl Ports {
             dashboard: None,
             capacity: None,
             probe: None,
-            repairer: None,
+            repairers: Vec::new(),
             checker: None,
             runner: None,
             recent: Arc::default(),
@@ -84,10 +84,11 @@ impl Ports {
         Self { probe: Some(probe), ..self }
     }
 
-    /// Sets what is asked about failures that no rule covers.
+    /// Adds a repairer. After the audit, they are asked in the order of adding until one has a repair.
     #[must_use]
-    pub fn with_repairer(self, repairer: Arc<dyn Repairer>) -> Self {
-        Self { repairer: Some(repairer), ..self }
+    pub fn with_repairer(mut self, repairer: Arc<dyn Repairer>) -> Self {
+        self.repairers.push(repairer);
+        self
     }
 
     /// Sets what checks each commit before it is pushed.

@@ -5,7 +5,7 @@ mod selection;
 
 use inferx_registry::Timestamp;
 
-pub use pass::{Line, Pass, Skip, Turnout};
+pub use pass::{Disposition, Line, Pass, Skip};
 
 use crate::{Error, Ports, Progress, Refresher, journal::Journal};
 
@@ -45,7 +45,7 @@ impl Refresher {
                     }
                     journals.push(journal);
                 }
-                Err(error) => pass.lines.push(Line::new(family, Turnout::Failed(error))),
+                Err(error) => pass.lines.push(Line::new(family, Disposition::Failed(error))),
             }
         }
         Ok((pass, journals))
@@ -53,7 +53,7 @@ impl Refresher {
 
     /// Steps one refresh until it ends, has to wait, or meets an error. One family's trouble
     /// does not stop the others.
-    fn run(&self, ports: &Ports, journal: &mut Journal, clock: &Clock<'_>) -> Turnout {
+    fn run(&self, ports: &Ports, journal: &mut Journal, clock: &Clock<'_>) -> Disposition {
         for _ in 0..MAX_STEPS {
             let progress = Journal::load(&*ports.store, journal.family()).and_then(|fresh| {
                 *journal = fresh;
@@ -61,12 +61,12 @@ impl Refresher {
             });
             match progress {
                 Ok(Some(Progress::Advanced(_))) => {}
-                Ok(Some(Progress::Waiting(until, step))) => return Turnout::Waiting(until, step),
-                Ok(Some(Progress::Done(_, summary))) => return Turnout::Ended(summary),
+                Ok(Some(Progress::Waiting(until, step))) => return Disposition::Waiting(until, step),
+                Ok(Some(Progress::Done(_, summary))) => return Disposition::Ended(summary),
                 Ok(None) => break,
-                Err(error) => return Turnout::Failed(error),
+                Err(error) => return Disposition::Failed(error),
             }
         }
-        Turnout::Waiting(clock() + self.policy.pace.settle, crate::Step::overtaken())
+        Disposition::Waiting(clock() + self.policy.pace.settle, crate::Step::overtaken())
     }
 }

@@ -30,13 +30,13 @@ pub struct Line {
     /// The engine's latest release, according to the dashboard.
     pub latest_release: Option<String>,
     /// What came of it.
-    pub turnout: Turnout,
+    pub disposition: Disposition,
 }
 
 /// What came of one family in one pass.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Turnout {
+pub enum Disposition {
     /// Its refresh is in flight, and this step waits until this time.
     Waiting(Timestamp, Step),
     /// Its refresh ended in this pass.
@@ -66,8 +66,8 @@ pub enum Skip {
 impl Pass {
     /// When the next pass has something to do; `None` if nothing is in flight.
     pub fn wake(&self) -> Option<Timestamp> {
-        let until = |line: &Line| match line.turnout {
-            Turnout::Waiting(until, _) => Some(until),
+        let until = |line: &Line| match line.disposition {
+            Disposition::Waiting(until, _) => Some(until),
             _ => None,
         };
         self.lines.iter().filter_map(until).min()
@@ -75,8 +75,8 @@ impl Pass {
 
     /// Every error of the pass.
     pub fn errors(&self) -> impl Iterator<Item = &Error> {
-        let failed = self.lines.iter().filter_map(|line| match &line.turnout {
-            Turnout::Failed(error) => Some(error),
+        let failed = self.lines.iter().filter_map(|line| match &line.disposition {
+            Disposition::Failed(error) => Some(error),
             _ => None,
         });
         failed.chain(&self.selection_error)
@@ -86,7 +86,7 @@ impl Pass {
     pub fn update(&mut self, later: Self) {
         for line in later.lines {
             match self.lines.iter_mut().find(|known| known.family == line.family) {
-                Some(known) => known.turnout = line.turnout,
+                Some(known) => known.disposition = line.disposition,
                 None => self.lines.push(line),
             }
         }
@@ -94,20 +94,20 @@ impl Pass {
 }
 
 impl Line {
-    pub(super) fn new(family: impl Into<String>, turnout: Turnout) -> Self {
-        Self { family: family.into(), image: None, standing: None, latest_release: None, turnout }
+    pub(super) fn new(family: impl Into<String>, disposition: Disposition) -> Self {
+        Self { family: family.into(), image: None, standing: None, latest_release: None, disposition }
     }
 
     /// Why the family stands where it does, as one line of English.
     pub fn reason(&self) -> String {
-        match (&self.turnout, &self.standing) {
-            (Turnout::Waiting(_, step), _) => format!("Next: {step}."),
-            (Turnout::Ended(summary), _) => {
+        match (&self.disposition, &self.standing) {
+            (Disposition::Waiting(_, step), _) => format!("Next: {step}."),
+            (Disposition::Ended(summary), _) => {
                 summary.cause.as_ref().map(|it| it.sentence().en).unwrap_or_default()
             }
-            (Turnout::Skipped(Skip::NoSuccessor), Some(standing)) => standing.to_string(),
-            (Turnout::Skipped(skip), _) => skip.to_string(),
-            (Turnout::Failed(error), _) => error.to_string(),
+            (Disposition::Skipped(Skip::NoSuccessor), Some(standing)) => standing.to_string(),
+            (Disposition::Skipped(skip), _) => skip.to_string(),
+            (Disposition::Failed(error), _) => error.to_string(),
         }
     }
 }

@@ -5,11 +5,11 @@ use inferx_config::repo::Family;
 use inferx_registry::{CommitId, ImageRef, Standing, Status};
 use inferx_report::pull::Cause;
 
-use super::{Clock, Line, Pass, Skip, Turnout};
+use super::{Clock, Disposition, Line, Pass, Skip};
 use crate::{
     Error, Planner, Ports, Progress, Refresher, Request,
     journal::{Journal, Subject},
-    planning::{Admission, OtherWork},
+    planning::{Case, stands_until},
 };
 
 /// One pass's view of the world.
@@ -20,12 +20,10 @@ struct Selection<'a> {
     clock: &'a Clock<'a>,
     /// `None` without a dashboard.
     published: Option<Vec<Publication>>,
-    /// Read when the first family needs it, since a pass with no free slot does not.
-    others: Option<OtherWork>,
 }
 
 /// A family that has no refresh in flight.
-struct Entrant<'a> {
+struct IdleFamily<'a> {
     family: &'a Family,
     subject: Subject,
     standing: Standing,
@@ -47,16 +45,15 @@ impl Refresher {
         // They are only shown, so selection goes on without them.
         let releases =
             dashboard.and_then(|dashboard| dashboard.framework_releases().ok()).unwrap_or_default();
-        let mut selection =
-            Selection { refresher: self, planner: &planner, base: &base, clock, published, others: None };
+        let selection = Selection { refresher: self, planner: &planner, base: &base, clock, published };
 
-        for entrant in selection.entrants(pass) {
-            let turnout = selection.consider(&entrant, journals).unwrap_or_else(Turnout::Failed);
+        for idle in selection.idle_families(pass) {
+            let disposition = selection.consider(&idle, journals).unwrap_or_else(Disposition::Failed);
             pass.lines.push(Line {
-                image: Some(entrant.subject.old_image),
-                latest_release: latest_release(&releases, entrant.family),
-                standing: Some(entrant.standing),
-                ..Line::new(entrant.family.name(), turnout)
+                image: Some(idle.subject.old_image),
+                latest_release: latest_release(&releases, idle.family),
+                standing: Some(idle.standing),
+                ..Line::new(idle.family.name(), disposition)
             });
         }
         Ok(())
@@ -65,7 +62,7 @@ impl Refresher {
 
 impl<'a> Selection<'a> {
     /// The families that have no line yet, in the order of selection. A broken one gets its line here.
-    fn entrants(&self, pass: &mut Pass) -> Vec<Entrant<'a>> {
+    fn idle_families(&self, pass: &mut Pass) -> Vec<IdleFamily<'a>> {
         let Planner { repository, launches, resolver, .. } = self.planner;
         let recovered: Vec<_> = pass.lines.iter().map(|line| line.family.clone()).collect();
         let mut subjects = Vec::new();
@@ -73,7 +70,7 @@ impl<'a> Selection<'a> {
             let family = repository.family(name).map_err(Error::from);
             match family.and_then(|family| Ok((family, Subject::of(repository, launches, family)?))) {
                 Ok(subject) => subjects.push(subject),
-                Err(error) => pass.lines.push(Line::new(name, Turnout::Failed(error))),
+                Err(error) => pass.lines.push(Line::new(name, Disposition::Failed(error))),
             }
         }
         let question = |(family, subject): &(&Family, Subject)| {
@@ -84,62 +81,53 @@ impl<'a> Selection<'a> {
         };
         let standings =
             resolver.survey(&subjects.iter().map(question).collect::<Vec<_>>(), (self.clock)(), &|_, _| {});
-        let entrant = |((family, subject), standing)| Entrant { family, subject, standing };
-        let mut entrants: Vec<_> = subjects.into_iter().zip(standings).map(entrant).collect();
-        entrants.sort_by_key(|it| (!it.is_due(), it.standing.status != Status::Gone, it.family.name()));
-        entrants
+        let idle = |((family, subject), standing)| IdleFamily { family, subject, standing };
+        let mut idle_families: Vec<_> = subjects.into_iter().zip(standings).map(idle).collect();
+        idle_families.sort_by_key(|it| (!it.is_due(), it.standing.status != Status::Gone, it.family.name()));
+        idle_families
     }
 
-    fn consider(&mut self, entrant: &Entrant<'_>, journals: &mut Vec<Journal>) -> Result<Turnout, Error> {
-        let (refresher, ports, name) = (self.refresher, self.planner.ports, entrant.family.name());
-        if let Some(error) = entrant.standing.failure() {
+    fn consider(&self, idle: &IdleFamily<'_>, journals: &mut Vec<Journal>) -> Result<Disposition, Error> {
+        let (refresher, ports, name) = (self.refresher, self.planner.ports, idle.family.name());
+        if let Some(error) = idle.standing.failure() {
             return Err(error.clone().into());
         }
         let known = journals.iter().position(|journal| journal.family() == name);
-        if let Some(skip) = self.skip(entrant, known.map(|at| &journals[at]), journals) {
-            return Ok(Turnout::Skipped(skip));
+        if let Some(skip) = self.skip(idle, known.map(|at| &journals[at]), journals) {
+            return Ok(Disposition::Skipped(skip));
         }
-        let others = match self.others.take() {
-            Some(others) => others,
-            None => refresher.rivals.look(ports, &refresher.policy)?,
-        };
-        let others = &*self.others.insert(others);
-        let mut journal = known.map_or_else(|| Journal::empty(name), |at| journals[at].clone());
-        let admission =
-            Admission { planner: self.planner, base: self.base, others, journals, now: (self.clock)() };
-        let turnout = match admission.begin(
-            &mut journal,
-            entrant.family,
-            entrant.subject.clone(),
-            &Request::new(name),
-        )? {
+        let journal = &known.map_or_else(|| Journal::empty(name), |at| journals[at].clone());
+        let (planner, family, request) = (self.planner, idle.family, &Request::new(name));
+        let (subject, now) = (idle.subject.clone(), (self.clock)());
+        let case = Case { planner, family, subject, request, journal, journals, now, is_dry_run: false };
+        let (progress, mut journal) = case.begin(self.base)?;
+        let disposition = match progress {
             Progress::Done(_, summary) => {
-                Turnout::Skipped(Skip::Declined(summary.cause.unwrap_or(Cause::Retired).into()))
+                Disposition::Skipped(Skip::Declined(summary.cause.unwrap_or(Cause::Retired).into()))
             }
             _ => refresher.run(ports, &mut journal, self.clock),
         };
         journals.retain(|known| known.family() != name);
         journals.push(journal);
-        Ok(turnout)
+        Ok(disposition)
     }
 
-    /// The reasons to pass a family over that need no question to any service.
-    fn skip(&self, entrant: &Entrant<'_>, journal: Option<&Journal>, journals: &[Journal]) -> Option<Skip> {
+    /// Why the family's turn has not come. Whether it may be refreshed is for the checks to say.
+    fn skip(&self, idle: &IdleFamily<'_>, journal: Option<&Journal>, journals: &[Journal]) -> Option<Skip> {
         let policy = &self.refresher.policy;
-        if !entrant.is_due() {
+        if !idle.is_due() {
             return Some(Skip::NoSuccessor);
         }
         if let Some(last) = journal.and_then(|journal| journal.entries().last())
-            && let Some(until) = self.refresher.stands_until(last, &entrant.subject, (self.clock)())
+            && let Some(until) = stands_until(policy, last, &idle.subject, (self.clock)())
         {
             return Some(Skip::CoolingDown(last.end()?.1.outcome(), until));
         }
         let validated =
             journal.is_some_and(|it| it.refreshes().any(|refresh| refresh.cause == Some(Cause::Verified)));
         let relies_on_dashboard =
-            policy.needs_baseline && !validated && !policy.baselines.contains_key(entrant.family.name());
-        if relies_on_dashboard
-            && self.published.as_ref().is_some_and(|all| !all.iter().any(|it| entrant.is(it)))
+            policy.needs_baseline && !validated && !policy.baselines.contains_key(idle.family.name());
+        if relies_on_dashboard && self.published.as_ref().is_some_and(|all| !all.iter().any(|it| idle.is(it)))
         {
             return Some(Skip::Unpublished);
         }
@@ -148,7 +136,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-impl Entrant<'_> {
+impl IdleFamily<'_> {
     fn is_due(&self) -> bool {
         self.standing.next.is_some() && matches!(self.standing.status, Status::Behind | Status::Gone)
     }

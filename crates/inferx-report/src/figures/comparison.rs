@@ -2,7 +2,7 @@
 
 use std::io;
 
-use inferx_baseline::{Comparison, Frontier, Gap, Mean, Pair, State, Verdict};
+use inferx_baseline::{Comparison, Frontier, Gap, Mean, Pair, Verdict};
 
 use super::{
     csv, evals, findings,
@@ -62,7 +62,7 @@ impl<'a> ComparisonFigures<'a> {
     /// The verdict and what it rests on, a line of Markdown each. Empty if nothing was measured.
     /// The length is bounded; every regression is in [`blocks`](Self::blocks).
     pub fn verdict(&self) -> Vec<Bilingual> {
-        if !self.has_results() {
+        if !self.comparison.has_results() {
             return Vec::new();
         }
         self.lines().iter().map(|line| line.render(Markup::Markdown)).collect()
@@ -86,7 +86,7 @@ impl<'a> ComparisonFigures<'a> {
     pub fn terminal(&self, width: Option<u16>, colour: bool) -> String {
         let lines = self.lines().into_iter().map(|line| line.render(Markup::Terminal).en);
         let head = lines.chain(self.context(Markup::Terminal)).map(|line| text::wrap(&line, width));
-        let head = (self.has_results() || !self.is_of_run()).then(|| head.collect());
+        let head = (self.comparison.has_results() || !self.is_of_run()).then(|| head.collect());
         let room = WIDE + if self.names.layout.is_by_concurrency() { 0 } else { LABEL };
         let columns = if width.is_some_and(|width| width < room) { Columns::Report } else { Columns::Wide };
         let sheets = self.sheets(columns, Markup::Terminal);
@@ -124,24 +124,23 @@ impl<'a> ComparisonFigures<'a> {
         csv::comparison(self.comparison, out)
     }
 
-    fn has_results(&self) -> bool {
-        let is_measured = |pair: &Pair| pair.new.as_ref().is_some_and(|new| new.state == State::Passed);
-        self.comparison.points.iter().any(is_measured)
-            || self.comparison.evals.iter().any(|eval| eval.new.is_some())
-    }
-
     /// Whether its points are a family's, and not those of two files.
     fn is_of_run(&self) -> bool {
         self.comparison.points.first().is_some_and(|pair| pair.hash.is_some())
     }
 
     fn lines(&self) -> Vec<Line> {
-        let head = [summary::headline(&self.verdict)].into_iter().chain(summary::means(&self.verdict));
-        head.chain(self.details()).collect()
+        let means = summary::means(&self.verdict).filter(|_| self.comparison.retuned.is_empty());
+        [Line::new("Verdict", "结论", summary::headline(self.comparison, &self.verdict))]
+            .into_iter()
+            .chain(means)
+            .chain(self.details())
+            .collect()
     }
 
     fn details(&self) -> Vec<Line> {
-        (summary::regressions(&self.verdict, &self.names).into_iter())
+        (summary::collapses(&self.verdict).into_iter())
+            .chain(summary::regressions(&self.verdict, &self.names))
             .chain(summary::evals(self.comparison))
             .chain(summary::frontiers(self.comparison, &self.moved(), &self.names))
             .chain(summary::not_compared(self.comparison))
@@ -191,7 +190,7 @@ impl<'a> ComparisonFigures<'a> {
             let basis = format!("Geometric means over {}", words::counted(over, "point"));
             format!("<p class=\"muted\">{basis}</p>\n<div class=\"tiles\">\n{tiles}</div>\n")
         });
-        let lead = text::html(&summary::headline(&self.verdict).text.en);
+        let lead = text::html(&summary::headline(self.comparison, &self.verdict).en);
         let lines = self.details().into_iter().map(|line| line.render(Markup::Html).en);
         let lines: String =
             lines.chain(self.context(Markup::Html)).map(|line| format!("<p>{line}</p>\n")).collect();
@@ -199,7 +198,10 @@ impl<'a> ComparisonFigures<'a> {
     }
 
     fn moved(&self) -> Vec<&Frontier<'a>> {
-        self.frontiers.iter().filter(|frontier| can_move(frontier)).collect()
+        self.frontiers
+            .iter()
+            .filter(|frontier| self.comparison.retuned.is_empty() && can_move(frontier))
+            .collect()
     }
 
     fn findings(&self) -> Vec<Sheet> {

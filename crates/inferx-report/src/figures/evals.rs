@@ -93,5 +93,5 @@ pub(super) fn reasons(eval: &EvalPair) -> impl Iterator<Item = String> {
             false => format!("indicative: the baseline is from {concurrency} on {}", old.topology),
         }
     });
-    [state, Some(change), indicative].into_iter().flatten()
+    [state, Some(change), eval.note().map(str::to_owned), indicative].into_iter().flatten()
 }

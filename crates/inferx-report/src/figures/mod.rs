@@ -38,5 +38,6 @@ mod words;
 
 pub use baseline::BaselineFigures;
 pub use comparison::ComparisonFigures;
+pub use summary::headline;
 #[doc(hidden)]
 pub use words::{breach, shortfall};

@@ -113,6 +113,14 @@ fn caveat(caveat: &Caveat, markup: Markup) -> Option<Bilingual> {
                 format!("评测 {eval} 未被采用：它有多个得分，且无法确定各自属于哪个点。"),
             )
         }
+        Caveat::Retuned(run, files) => {
+            let files: Vec<_> = files.iter().map(|file| markup.code(file)).collect();
+            let (run, files) = (markup.text(run.as_str()), files.join(", "));
+            Bilingual::new(
+                format!("{files} changed after run {run}, so a refresh gives deltas and no verdict."),
+                format!("{files} 在运行 {run} 之后有改动，因此刷新只给出差值，不给出结论。"),
+            )
+        }
         Caveat::ImageUnknown => Bilingual::new(
             "Some results name no image, and are taken to be of this one.",
             "部分结果未注明镜像，视为来自此镜像。",

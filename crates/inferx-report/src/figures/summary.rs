@@ -19,7 +19,17 @@ fn sentence(parts: impl IntoIterator<Item = Bilingual>, en: &str, zh: &str) -> B
     Bilingual::new(joined.en + ".", joined.zh + "。")
 }
 
-pub(super) fn headline(verdict: &Verdict<'_>) -> Line {
+/// The verdict of `comparison`, as one sentence of plain text.
+pub fn headline(comparison: &Comparison, verdict: &Verdict<'_>) -> Bilingual {
+    if !comparison.retuned.is_empty() && verdict.collapses.is_empty() {
+        let files = comparison.retuned.join(", ");
+        return Bilingual::new(
+            format!(
+                "None. {files} changed after the baseline was measured, so the deltas mix that change with the image's."
+            ),
+            format!("无。{files} 在基线测得之后有改动，因此差值同时包含该改动与镜像的影响。"),
+        );
+    }
     let has_evals = verdict.compared_evals > 0;
     let trend = match verdict.trend {
         Trend::Better => Bilingual::new("Better overall", "总体更好"),
@@ -38,7 +48,7 @@ pub(super) fn headline(verdict: &Verdict<'_>) -> Line {
         let all = Bilingual::join(earlier.into_iter().chain([last]), " and ", "，");
         Bilingual::new(format!("with {}", all.en), all.zh)
     });
-    Line::new("Verdict", "结论", sentence([trend].into_iter().chain(concerns), ", ", "；"))
+    sentence([trend].into_iter().chain(concerns), ", ", "；")
 }
 
 fn concerns(verdict: &Verdict<'_>) -> Vec<Bilingual> {
@@ -53,13 +63,33 @@ fn concerns(verdict: &Verdict<'_>) -> Vec<Bilingual> {
         format!("request errors at {}", counted(verdict.with_errors, "point")),
         format!("{} 个点有请求错误", count(verdict.with_errors)),
     );
+    let lost = |lost: usize, en, zh| {
+        (
+            lost,
+            Bilingual::new(
+                format!("{} of the baseline lost", counted(lost, en)),
+                format!("基线中缺失 {} {zh}", count(lost)),
+            ),
+        )
+    };
     let all = [
+        amount(verdict.collapses.len(), "collapse", "项严重劣化"),
         (regressed, regressions),
+        lost(verdict.lost, "point", "个点"),
+        lost(verdict.lost_evals, "eval", "项评测"),
         amount(verdict.failed, "failed point", "个点失败"),
         (verdict.with_errors, errors),
         amount(verdict.eval_drops.len(), "lower eval score", "项评测得分下降"),
     ];
     all.into_iter().filter(|(amount, _)| *amount > 0).map(|(_, text)| text).collect()
+}
+
+pub(super) fn collapses(verdict: &Verdict<'_>) -> Option<Line> {
+    let named = verdict.collapses.iter().take(NAMED).map(words::breach);
+    let others = verdict.collapses.len().saturating_sub(NAMED);
+    let others = (others > 0).then(|| Bilingual::new(format!("{others} more"), format!("另有 {others} 项")));
+    (!verdict.collapses.is_empty())
+        .then(|| Line::new("Collapses", "严重劣化", sentence(named.chain(others), "; ", "；")))
 }
 
 pub(super) fn means(verdict: &Verdict<'_>) -> Option<Line> {

@@ -3,7 +3,7 @@
 use inferx_baseline::{Breach, Metric, Statistic, Trend, coverage::Shortfall};
 
 use super::number::{count, delta};
-use crate::text::{self, Bilingual};
+use crate::text::Bilingual;
 
 /// `1 point`, `1,200 points`.
 pub(super) fn counted(amount: usize, noun: &str) -> String {
@@ -84,24 +84,25 @@ pub(super) fn judgement(trend: Trend) -> (&'static str, &'static str) {
     }
 }
 
-/// A limit of the guard that was passed, as Markdown.
+/// A limit of the guard that was passed, as plain text.
 pub fn breach(breach: &Breach) -> Bilingual {
     let chinese = match breach {
         Breach::Regression(point, of, percent) => {
             let change = change(*of, *percent);
-            return Bilingual::new(format!("{point}: {}", change.en), format!("{point}：{}", change.zh))
-                .map(text::markdown);
+            return Bilingual::new(format!("{point}: {}", change.en), format!("{point}：{}", change.zh));
         }
         Breach::Incomparable(point) => format!("{point}：输出吞吐无法对比"),
         Breach::RequestErrors(point, share) => format!("{point}：{share:.1}% 的请求失败"),
+        Breach::NoOutput(point) => format!("{point}：吞吐为零"),
+        Breach::EvalFall(eval, old, new) => format!("{eval}：从 {old:.1}% 降至 {new:.1}%"),
         Breach::EvalDrop(eval, kept) => format!("{eval}：仅为基线的 {kept:.1}%"),
         Breach::EvalFloor(eval, score) => format!("{eval}：得分仅 {score:.1}%"),
         other => other.to_string(),
     };
-    Bilingual::new(breach.to_string(), chinese).map(text::markdown)
+    Bilingual::new(breach.to_string(), chinese)
 }
 
-/// A way in which a sweep is not complete, as Markdown.
+/// A way in which a sweep is not complete, as plain text.
 pub fn shortfall(shortfall: &Shortfall) -> Bilingual {
     let chinese = match shortfall {
         Shortfall::Unplanned(point) => format!("{point}：基线中有此点，但没有任务测量它"),
@@ -115,5 +116,5 @@ pub fn shortfall(shortfall: &Shortfall) -> Bilingual {
         Shortfall::MissingEval(eval) => format!("{eval}：没有得分"),
         other => other.to_string(),
     };
-    Bilingual::new(shortfall.to_string(), chinese).map(text::markdown)
+    Bilingual::new(shortfall.to_string(), chinese)
 }

@@ -19,6 +19,8 @@ pub enum Cause {
     Retired,
     /// The image policy gives no successor, for this reason.
     NoSuccessor(Bilingual),
+    /// The image that was asked for is held, or is not what its tag says, for these reasons.
+    ImageInDoubt(Vec<Bilingual>),
     /// Somebody else is at work on the family.
     Contested(Rival),
     /// The main branch changed the family while it was being refreshed.
@@ -51,6 +53,8 @@ pub enum Cause {
     RunFailed(Option<Fault>, Stop),
     /// A run passed, but lacks these things.
     Unverified(Vec<Bilingual>),
+    /// The results have collapsed, with these figures.
+    Collapsed(Vec<Bilingual>),
     /// The results break these limits of the regression guard.
     Regressed(Vec<Bilingual>),
     /// A run was asked for several times and never appeared.
@@ -179,6 +183,7 @@ impl Cause {
             Self::UpToDate(_) => "up-to-date",
             Self::Retired => "retired",
             Self::NoSuccessor(_) => "no-successor",
+            Self::ImageInDoubt(_) => "image-in-doubt",
             Self::Contested(_) => "contested",
             Self::Superseded => "superseded",
             Self::EditRefused(_) => "edit-refused",
@@ -195,6 +200,7 @@ impl Cause {
             Self::Refused(_) => "refused",
             Self::RunFailed(..) => "run-failed",
             Self::Unverified(_) => "unverified",
+            Self::Collapsed(_) => "collapsed",
             Self::Regressed(_) => "regressed",
             Self::RunLost => "run-lost",
             Self::NeverStarted => "never-started",
@@ -213,6 +219,7 @@ impl Cause {
             Self::Retired => Outcome::Retired,
             Self::Contested(_) | Self::Superseded => Outcome::Duplicate,
             Self::NoSuccessor(_)
+            | Self::ImageInDoubt(_)
             | Self::EditRefused(_)
             | Self::MayPatchEngine(_)
             | Self::SettingsInDoubt(_) => Outcome::Uncertain,
@@ -230,6 +237,7 @@ impl Cause {
             | Self::NoBaseline(_)
             | Self::CheckFailed(_)
             | Self::Unverified(_)
+            | Self::Collapsed(_)
             | Self::Regressed(_)
             | Self::TimedOut => Outcome::Failed,
             Self::Refused(_) | Self::RunLost | Self::Withdrawn | Self::Aborted => Outcome::UnexpectedError,

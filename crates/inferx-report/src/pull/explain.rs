@@ -23,6 +23,7 @@ impl Cause {
                 "无法自动选择镜像：{why}",
                 why = voice.prose(&stopped(why))
             ),
+            Self::ImageInDoubt(list) => say!("{list}", "{list}", list = voice.some(list)),
             Self::Contested(Rival::Branch(branch)) => {
                 say!("The branch {it} claims the family.", "分支 {it} 已占用该配置。", it = name(branch))
             }
@@ -103,6 +104,9 @@ impl Cause {
                     "运行已通过，但证据不足。{list}",
                     list = voice.some(list)
                 )
+            }
+            Self::Collapsed(list) => {
+                say!("The results have collapsed. {list}", "结果严重劣化。{list}", list = voice.some(list))
             }
             Self::Regressed(list) => {
                 say!(

@@ -38,6 +38,8 @@ pub struct Proposal<'a> {
     pub image_facts: Vec<Bilingual>,
     /// The launch settings against the new engine.
     pub audit: Option<&'a Audit>,
+    /// The checks that the image failed and an operator waived, as plain text.
+    pub waivers: &'a [Bilingual],
     /// Whatever else a reviewer should know, as plain text.
     pub notes: Vec<Bilingual>,
     /// Whether the full sweep will be verified without a manifest of its own.
@@ -69,7 +71,17 @@ impl<'a> Proposal<'a> {
         baseline: &'a Baseline,
     ) -> Self {
         let (image_facts, notes) = (Vec::new(), Vec::new());
-        Self { family, old_image, image, baseline, image_facts, audit: None, notes, has_no_manifest: false }
+        Self {
+            family,
+            old_image,
+            image,
+            baseline,
+            image_facts,
+            audit: None,
+            waivers: &[],
+            notes,
+            has_no_manifest: false,
+        }
     }
 
     /// Its words. `title_prefix` goes before the title, with a space.
@@ -112,9 +124,11 @@ impl<'a> Proposal<'a> {
         });
         let prose =
             |facts: &[Bilingual]| facts.iter().map(|fact| VOICE.prose(&stopped(fact))).collect::<Vec<_>>();
+        let waived =
+            prose(self.waivers).into_iter().map(|it| say!("**Waived:** {it}", "**已豁免：** {it}", it = it));
         let audited = self.audit.map(evidence::of_audit).unwrap_or_default();
         Layout {
-            lead: vec![lines([goal, figures.headline()])],
+            lead: vec![lines([goal].into_iter().chain(waived).chain([figures.headline()]))],
             blocks: figures.blocks(MAX_BLOCK_BYTES),
             close: self.audit.and_then(evidence::migrations).into_iter().chain(unmanifested).collect(),
             evidence: [prose(&self.image_facts), figures.provenance(), prose(&self.notes), audited].concat(),

@@ -2,19 +2,16 @@
 
 use inferx_baseline::{
     Change, Comparison, EvalGap, EvalPair, Frontier, Metric, Pair, Reading, Score, Series, State, Statistic,
-    Trend, Verdict,
+    Trend,
 };
+use inferx_report::figures;
 use serde::{
     Serialize, Serializer,
     ser::{Error, SerializeSeq},
 };
 use serde_json::value::to_raw_value;
 
-use super::in_parallel;
-
 const VERSION: u32 = 1;
-/// How many points are encoded at a time, on two threads.
-const BATCH: usize = 2048;
 
 #[derive(Serialize)]
 pub(super) struct Document<'a> {
@@ -45,11 +42,17 @@ struct Limits {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+pub(crate) struct Summary<'a> {
     trend: Trend,
+    summary: String,
     statistic: Statistic,
     compared: usize,
     failed: usize,
+    lost: usize,
+    lost_evals: usize,
+    collapses: Vec<String>,
+    /// The files that changed after the baseline was measured, so that there is no trend.
+    retuned: &'a [String],
     means: Vec<Mean>,
     regressions: Vec<Regression<'a>>,
 }
@@ -117,6 +120,7 @@ struct Eval<'a> {
     indicative: bool,
     regression: bool,
     reason: Option<&'static str>,
+    note: Option<&'static str>,
 }
 
 /// A point on each line.
@@ -177,7 +181,7 @@ impl<'a> Document<'a> {
         frontiers.retain(|frontier| !frontier.old.is_empty() && !frontier.new.is_empty());
         Self {
             version: VERSION,
-            verdict: Summary::new(&comparison.verdict(), comparison.statistic),
+            verdict: Summary::new(comparison),
             thresholds: Limits {
                 throughput: thresholds.throughput,
                 latency: thresholds.latency,
@@ -195,7 +199,8 @@ impl<'a> Document<'a> {
 }
 
 impl<'a> Summary<'a> {
-    fn new(verdict: &Verdict<'a>, statistic: Statistic) -> Self {
+    pub(crate) fn new(comparison: &'a Comparison) -> Self {
+        let verdict = comparison.verdict();
         let means =
             verdict.means.iter().map(|it| Mean { metric: it.metric, percent: it.percent, points: it.points });
         let regressions = verdict.regressions.iter().map(|it| Regression {
@@ -205,7 +210,12 @@ impl<'a> Summary<'a> {
         });
         Self {
             trend: verdict.trend,
-            statistic,
+            summary: figures::headline(comparison, &verdict).en,
+            statistic: comparison.statistic,
+            lost: verdict.lost,
+            lost_evals: verdict.lost_evals,
+            collapses: verdict.collapses.iter().map(ToString::to_string).collect(),
+            retuned: &comparison.retuned,
             compared: verdict.compared,
             failed: verdict.failed,
             means: means.collect(),
@@ -268,6 +278,7 @@ impl<'a> Eval<'a> {
             indicative: eval.stand_in.is_some(),
             regression,
             reason: eval.gap().map(EvalGap::reason),
+            note: eval.note(),
         }
     }
 }
@@ -294,15 +305,9 @@ impl<'a> Point<'a> {
 
 impl Serialize for Points<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let encode =
-            |pairs: &[&Pair]| pairs.iter().map(|pair| to_raw_value(&Point::new(pair))).collect::<Vec<_>>();
         let mut list = serializer.serialize_seq(Some(self.0.len()))?;
-        for batch in self.0.chunks(BATCH) {
-            let (first, second) = batch.split_at(batch.len() / 2);
-            let (first, second) = in_parallel(|| encode(first), || encode(second));
-            for line in first.into_iter().chain(second) {
-                list.serialize_element(&line.map_err(S::Error::custom)?)?;
-            }
+        for pair in &self.0 {
+            list.serialize_element(&to_raw_value(&Point::new(pair)).map_err(S::Error::custom)?)?;
         }
         list.end()
     }

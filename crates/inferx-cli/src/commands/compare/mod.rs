@@ -2,12 +2,9 @@
 
 mod baseline;
 pub(super) mod baseline_json;
-mod json;
+pub(super) mod json;
 
-use std::{
-    path::{Path, PathBuf},
-    thread,
-};
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, ValueEnum};
 use inferx_adapters::dashboard::read_results;
@@ -81,9 +78,9 @@ enum Format {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum FailOn {
-    /// Any regression, or a failed point
+    /// Any regression, or a point or eval that collapsed, failed or was lost
     Regression,
-    /// Passing a limit of [report.guard], or of InferenceX's own guard without that table
+    /// The same without plain regressions, or passing a limit of [report.guard] or its defaults
     Guard,
 }
 
@@ -118,7 +115,7 @@ impl Compare {
             FailOn::Guard => {
                 let breaches = settings.guard().unwrap_or_default().check(&comparison);
                 breaches.iter().for_each(|breach| output::note(format_args!("Guard: {breach}")));
-                !breaches.is_empty()
+                !breaches.is_empty() || verdict.is_broken()
             }
         };
         Ok(Exit::unless(fails || verdict.is_empty()))
@@ -128,15 +125,11 @@ impl Compare {
         if self.baseline.iter().chain(&self.results).filter(|path| *path == "-").count() > 1 {
             return Err(Failure::bad_input("standard input can be read only once"));
         }
-        let read = |paths, run: &Option<RunId>| {
+        let read = |paths, run: &Option<RunId>| -> Result<Results> {
             let results = read_all(paths, run.as_ref())?;
             Ok(self.dataset.as_deref().into_iter().fold(results, Results::with_dataset))
         };
-        let (old, new) = in_parallel(
-            || read(&self.baseline, &self.baseline_run),
-            || read(&self.results, &self.results_run),
-        );
-        old.and_then(|old| Ok((old, new?)))
+        Ok((read(&self.baseline, &self.baseline_run)?, read(&self.results, &self.results_run)?))
     }
 
     fn print(&self, comparison: &Comparison) -> Result<()> {
@@ -182,12 +175,4 @@ fn name(paths: &[PathBuf]) -> String {
     };
     let first = paths.first().map(short).unwrap_or_default();
     if paths.len() > 1 { format!("{first} and {} more", paths.len() - 1) } else { first }
-}
-
-fn in_parallel<T: Send>(first: impl FnOnce() -> T + Send, second: impl FnOnce() -> T) -> (T, T) {
-    thread::scope(|scope| {
-        let first = scope.spawn(first);
-        let second = second();
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
-    })
 }

@@ -1,14 +1,12 @@
 //! `inferx refresh` and `inferx abort`: ticking one refresh, and sleeping in between.
 
 use clap::Args;
-use inferx_refresh::{Cause, Error, Progress, Request, Summary};
-use inferx_registry::ImageRef;
+use inferx_refresh::{Cause, Error, Progress, Summary};
 use inferx_report::pull::Rival;
 
-use super::{Places, StateDir, outages::Outages, summary};
+use super::{Places, StateDir, Wanted, outages::Outages, summary};
 use crate::{
     clock::Clock,
-    commands::target_image,
     context::Context,
     exit::{Exit, Failure, Result},
     output::{self, FormatArg},
@@ -19,12 +17,8 @@ use crate::{
 pub(crate) struct Refresh {
     /// The family's key in its master config
     family: String,
-    /// Take this image, whatever the image policy would choose
-    #[arg(long, value_name = "IMAGE", value_parser = target_image)]
-    to: Option<ImageRef>,
-    /// Begin although the last outcome still stands, and forget what earlier refreshes found
-    #[arg(long)]
-    again: bool,
+    #[command(flatten)]
+    wanted: Wanted,
     /// Exit with 4 as soon as there is something to wait for
     #[arg(long)]
     no_wait: bool,
@@ -61,8 +55,7 @@ impl Refresh {
         {
             return Err(error.into());
         }
-        let request =
-            self.to.into_iter().fold(Request::new(&self.family).with_again(self.again), Request::with_target);
+        let request = self.wanted.request(&self.family);
         let mut first = wired.refresher.tick_with(&wired.ports, &request, clock.now())?;
         if let Progress::Done(_, summary) = &first
             && let Some(ended) =

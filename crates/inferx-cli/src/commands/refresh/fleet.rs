@@ -1,9 +1,10 @@
 //! `inferx sweep` and `inferx status`.
 
 use clap::Args;
-use inferx_refresh::{Cause, Error, Line, Outcome, Pass, Skip, Summary, Turnout};
+use inferx_refresh::{Cause, Disposition, Error, Line, Outcome, Pass, Skip, Summary};
 use inferx_registry::{ImageRef, Timestamp};
 use inferx_report::{
+    figures,
     fleet::{Fleet, Row},
     text::Tone,
 };
@@ -98,7 +99,8 @@ impl Sweep {
 fn wait_for(pass: &mut Pass, wired: &Wired, clock: &Clock<'_>) -> Result<()> {
     let (mut wake, mut outages, mut said) = (pass.wake(), Outages::default(), 0);
     while let Some(until) = wake {
-        let waiting = pass.lines.iter().filter(|line| matches!(line.turnout, Turnout::Waiting(..))).count();
+        let waiting =
+            pass.lines.iter().filter(|line| matches!(line.disposition, Disposition::Waiting(..))).count();
         if std::mem::replace(&mut said, waiting) != waiting && !clock.jumps() {
             output::note(format_args!("{waiting} in flight (next look at {})", until.minute()));
         }
@@ -125,11 +127,11 @@ fn wait_for(pass: &mut Pass, wired: &Wired, clock: &Clock<'_>) -> Result<()> {
 
 /// A refresh that another process finished is no longer in any pass.
 fn note_ended_elsewhere(pass: &mut Pass, wired: &Wired) -> Result<()> {
-    for line in pass.lines.iter_mut().filter(|line| matches!(line.turnout, Turnout::Waiting(..))) {
+    for line in pass.lines.iter_mut().filter(|line| matches!(line.disposition, Disposition::Waiting(..))) {
         if let Some(summary) =
             wired.refresher.summary(&wired.ports, &line.family)?.filter(|it| it.ended.is_some())
         {
-            line.turnout = Turnout::Ended(summary.into());
+            line.disposition = Disposition::Ended(summary.into());
         }
     }
     Ok(())
@@ -195,28 +197,34 @@ fn summary_row(wired: &Wired, summary: &Summary) -> Row {
         (Some(cause), Some(_)) => cause.sentence().en,
         _ => format!("Now: {}.", summary.step),
     };
+    if let Some(comparison) = summary::measured(summary).filter(|_| outcome.is_some()) {
+        row.reason =
+            format!("Verdict: {} {}", figures::headline(comparison, &comparison.verdict()).en, row.reason);
+    }
     row.link = summary::place(wired, summary, "pull-request.md").filter(|_| wired.hosting.local.is_none());
     row
 }
 
 fn line_outcome(line: &Line) -> Option<Outcome> {
-    match &line.turnout {
-        Turnout::Ended(summary) => summary.outcome(),
+    match &line.disposition {
+        Disposition::Ended(summary) => summary.outcome(),
         _ => None,
     }
 }
 
 fn line_status(line: &Line) -> (&'static str, Tone) {
-    match &line.turnout {
-        Turnout::Waiting(..) => ("in-flight", Tone::Warning),
-        Turnout::Ended(_) => line_outcome(line).map_or(("ended", Tone::Plain), |it| (it.as_str(), tone(it))),
-        Turnout::Skipped(_) => ("skipped", Tone::Plain),
+    match &line.disposition {
+        Disposition::Waiting(..) => ("in-flight", Tone::Warning),
+        Disposition::Ended(_) => {
+            line_outcome(line).map_or(("ended", Tone::Plain), |it| (it.as_str(), tone(it)))
+        }
+        Disposition::Skipped(_) => ("skipped", Tone::Plain),
         _ => ("error", Tone::Bad),
     }
 }
 
 fn line_row(wired: &Wired, line: &Line) -> Row {
-    if let Turnout::Ended(summary) = &line.turnout {
+    if let Disposition::Ended(summary) = &line.disposition {
         return summary_row(wired, summary);
     }
     let (status, tone) = line_status(line);
@@ -233,16 +241,16 @@ fn line_row(wired: &Wired, line: &Line) -> Row {
 
 impl<'a> LineDocument<'a> {
     fn new(line: &'a Line) -> Self {
-        let (until, refresh) = match &line.turnout {
-            Turnout::Waiting(until, _) | Turnout::Skipped(Skip::CoolingDown(_, until)) => {
+        let (until, refresh) = match &line.disposition {
+            Disposition::Waiting(until, _) | Disposition::Skipped(Skip::CoolingDown(_, until)) => {
                 (Some(*until), None)
             }
-            Turnout::Ended(summary) => (None, Some(summary::Document::new(summary))),
+            Disposition::Ended(summary) => (None, Some(summary::Document::new(summary))),
             _ => (None, None),
         };
-        let cause = match &line.turnout {
-            Turnout::Skipped(Skip::Declined(cause)) => Some(&**cause),
-            Turnout::Ended(summary) => summary.cause.as_ref(),
+        let cause = match &line.disposition {
+            Disposition::Skipped(Skip::Declined(cause)) => Some(&**cause),
+            Disposition::Ended(summary) => summary.cause.as_ref(),
             _ => None,
         };
         Self {

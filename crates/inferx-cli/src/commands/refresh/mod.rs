@@ -10,8 +10,11 @@ mod summary;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use inferx_refresh::Request;
+use inferx_registry::ImageRef;
 
 use crate::{
+    commands::target_image,
     context::Context,
     exit::Result,
     wiring::{
@@ -49,6 +52,31 @@ struct StateDir {
     /// the repository]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
+}
+
+/// What `plan` and `refresh` are asked for.
+#[derive(Debug, Args)]
+struct Wanted {
+    /// Take this image in place of the successor
+    #[arg(long, value_name = "IMAGE", value_parser = target_image)]
+    to: Option<ImageRef>,
+    /// Take the image of --to although the image policy holds the family or excludes the tag
+    #[arg(long, requires = "to")]
+    allow_held: bool,
+    /// Take the image of --to although its labels name another commit than its tag
+    #[arg(long, requires = "to")]
+    allow_mismatch: bool,
+    /// Begin although the last outcome still stands, and forget what earlier refreshes found
+    #[arg(long)]
+    again: bool,
+}
+
+impl Wanted {
+    fn request(&self, family: &str) -> Request {
+        let request = Request::new(family).with_again(self.again);
+        let request = request.with_allow_held(self.allow_held).with_allow_mismatch(self.allow_mismatch);
+        self.to.iter().cloned().fold(request, Request::with_target)
+    }
 }
 
 /// Where state and engine sources are kept.

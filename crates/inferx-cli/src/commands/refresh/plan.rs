@@ -1,7 +1,7 @@
 //! `inferx plan`.
 
 use clap::Args;
-use inferx_refresh::{Cause, Outcome, Planner, Request};
+use inferx_refresh::Planner;
 use inferx_registry::{ImageRef, Timestamp, in_parallel};
 use inferx_report::{
     figures::BaselineFigures,
@@ -9,10 +9,9 @@ use inferx_report::{
     text::{self, Cell, Table},
 };
 
-use super::{Places, plan_json::Document};
+use super::{Places, Wanted, plan_json::Document};
 use crate::{
     commands::audit::text::FamilyText,
-    commands::target_image,
     context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
@@ -30,9 +29,8 @@ pub(crate) struct Plan {
     /// Plan every family, and print a line for each
     #[arg(long, conflicts_with_all = ["family", "to"])]
     all: bool,
-    /// Take this image, whatever the image policy would choose
-    #[arg(long, value_name = "IMAGE", value_parser = target_image)]
-    to: Option<ImageRef>,
+    #[command(flatten)]
+    wanted: Wanted,
     #[command(flatten)]
     places: Places,
     #[command(flatten)]
@@ -46,14 +44,14 @@ impl Plan {
         let Some(family) = &self.family else {
             return plan_all(
                 &planner,
+                &self.wanted,
                 &wired.repository()?.names().collect::<Vec<_>>(),
                 context.now(),
                 self.format.format,
             );
         };
-        let plan = planner
-            .plan(&self.to.into_iter().fold(Request::new(family), Request::with_target), context.now())?;
-        if let (None, Some(error)) = (plan.image(), plan.unanswered.first()) {
+        let plan = planner.plan(&self.wanted.request(family), context.now())?;
+        if let (None, None, Some(error)) = (plan.image(), plan.outcome(), plan.unanswered.first()) {
             return Err(error.clone().into());
         }
         match self.format.format {
@@ -67,17 +65,19 @@ impl Plan {
     }
 }
 
-pub(super) fn outcome(plan: &inferx_refresh::Plan) -> Option<Outcome> {
-    plan.obstacles.first().map(Cause::outcome)
-}
-
 fn exit(plan: &inferx_refresh::Plan) -> Exit {
     let unanswered = plan.unanswered.iter().map(|error| Failure::from(error.clone()).exit());
-    unanswered.max().unwrap_or(Exit::unless(outcome(plan).is_some_and(|outcome| !outcome.is_success())))
+    unanswered.max().unwrap_or(Exit::unless(plan.outcome().is_some_and(|outcome| !outcome.is_success())))
 }
 
-fn plan_all(planner: &Planner<'_>, families: &[&str], now: Timestamp, format: Format) -> Result {
-    let planned = in_parallel(THREADS, families, |family| planner.plan(&Request::new(*family), now));
+fn plan_all(
+    planner: &Planner<'_>,
+    wanted: &Wanted,
+    families: &[&str],
+    now: Timestamp,
+    format: Format,
+) -> Result {
+    let planned = in_parallel(THREADS, families, |family| planner.plan(&wanted.request(family), now));
     let (mut plans, mut worst) = (Vec::new(), Exit::Done);
     for plan in planned {
         match plan {
@@ -97,7 +97,8 @@ fn plan_all(planner: &Planner<'_>, families: &[&str], now: Timestamp, format: Fo
 fn overview(plans: &[inferx_refresh::Plan]) -> Table {
     let mut table = Table::new(["Family", "Next", "Would", "Why"]);
     for plan in plans {
-        let (would, why) = match (plan.obstacles.first(), plan.unanswered.first()) {
+        let (would, why) = match (plan.outcome().and(plan.obstacles.first()), plan.unanswered.first()) {
+            _ if plan.is_in_flight => ("resume", "A refresh is in flight.".to_owned()),
             (Some(cause), _) => (cause.outcome().as_str(), cause.sentence().en),
             (None, Some(error)) => ("unknown", error.to_string()),
             (None, None) => ("run", plan.reason.clone().unwrap_or_default().en),
@@ -143,11 +144,19 @@ fn words(plan: &inferx_refresh::Plan) -> String {
                 .map(|it| BaselineFigures::new(it).terminal(width, output::colour()))
                 .collect(),
         ),
+        ("Waived", list(plan.waivers.iter().map(|waiver| waiver.en.clone()).collect())),
         ("Pull request", verbatim(&pull.unwrap_or_default())),
         ("In the way", list(plan.obstacles.iter().map(|cause| cause.sentence().en).collect())),
     ];
-    let verdict = match outcome(plan) {
+    let verdict = match plan.outcome() {
+        Some(outcome) if let Some(ended) = plan.repeats => {
+            format!(
+                "the refresh that ended as {outcome} at {} still stands, unless you add --again",
+                ended.minute()
+            )
+        }
         Some(outcome) => format!("a refresh would end as {outcome}, with no run"),
+        None if plan.is_in_flight => "a refresh is in flight, and would be resumed".to_owned(),
         None if plan.is_clear() => "nothing known stands in the way of a refresh".to_owned(),
         None => "this plan is incomplete, since a service gave no answer".to_owned(),
     };

@@ -4,7 +4,6 @@ use inferx_refresh::{Cause, Outcome};
 use inferx_registry::{Digest, ImageRef, PortError};
 use serde::Serialize;
 
-use super::plan::outcome;
 use crate::commands::{
     audit::document::AuditDocument, compare::baseline_json, image::inspect::ProvenanceDocument,
     slurm::FindingDocument,
@@ -17,6 +16,8 @@ pub(super) struct Document<'a> {
     outcome: Option<Outcome>,
     obstacles: Vec<Obstacle>,
     unanswered: Vec<Unanswered<'a>>,
+    waivers: Vec<&'a str>,
+    in_flight: bool,
     clusters: &'a [String],
     old_image: &'a ImageRef,
     image: Option<&'a ImageRef>,
@@ -60,9 +61,11 @@ impl<'a> Document<'a> {
         let findings = plan.readiness.iter().flat_map(|readiness| readiness.findings());
         Self {
             family: &plan.family,
-            outcome: outcome(plan),
+            outcome: plan.outcome(),
             obstacles: plan.obstacles.iter().map(obstacle).collect(),
             unanswered: plan.unanswered.iter().map(unanswered).collect(),
+            waivers: plan.waivers.iter().map(|waiver| waiver.en.as_str()).collect(),
+            in_flight: plan.is_in_flight,
             clusters: &plan.clusters,
             old_image: &plan.old_image,
             image: plan.image(),

@@ -1,11 +1,13 @@
 //! One refresh, as text and as JSON.
 
+use inferx_baseline::Comparison;
 use inferx_refresh::{Cause, Outcome, PullText, Summary};
 use inferx_registry::{ImageRef, Timestamp};
 use inferx_report::{figures::ComparisonFigures, pull::RunLink, text};
 use serde::Serialize;
 
 use crate::{
+    commands::compare::json,
     exit::Result,
     output::{self, Format},
     wiring::refresher::Wired,
@@ -16,6 +18,9 @@ pub(super) struct Document<'a> {
     family: &'a str,
     /// Null until the refresh has ended.
     outcome: Option<Outcome>,
+    /// On the latest results; null if nothing was measured.
+    verdict: Option<json::Summary<'a>>,
+    waivers: Vec<&'a str>,
     state: String,
     cause: Option<&'static str>,
     reason: Option<String>,
@@ -57,6 +62,8 @@ impl<'a> Document<'a> {
         Self {
             family: &summary.family,
             outcome: summary.ended.and(summary.outcome()),
+            verdict: measured(summary).map(json::Summary::new),
+            waivers: summary.waivers.iter().map(|waiver| waiver.en.as_str()).collect(),
             state: summary.step.to_string(),
             cause: summary.cause.as_ref().map(Cause::id),
             reason: summary.cause.as_ref().map(|cause| cause.sentence().en),
@@ -72,6 +79,11 @@ impl<'a> Document<'a> {
     }
 }
 
+/// The latest run against the baseline, if it measured anything.
+pub(super) fn measured(summary: &Summary) -> Option<&Comparison> {
+    summary.comparison.as_ref().filter(|comparison| comparison.has_results())
+}
+
 pub(super) fn print(wired: &Wired, summary: &Summary, format: Format) -> Result<()> {
     match format {
         Format::Json => output::json(&Document::new(summary)),
@@ -85,6 +97,8 @@ fn words(wired: &Wired, summary: &Summary) -> String {
     head.extend(
         summary.cause.as_ref().map(|cause| text::wrap(&cause.sentence().en, width).trim_end().to_owned()),
     );
+    let waived = summary.waivers.iter().map(|waiver| format!("Waived: {}.", text::terminal(&waiver.en)));
+    head.extend(waived.map(|line| text::wrap(&line, width).trim_end().to_owned()));
 
     let runs: Vec<_> = summary.runs.iter().map(|run| run.id.as_str()).collect();
     let facts = [

@@ -1,0 +1,60 @@
+//! Results so bad that no setting lets them pass.
+
+use super::{
+    Breach, Comparison, EvalPair, Gap, Pair,
+    guard::{is_floored, request_errors},
+    verdict::is_past,
+};
+use crate::{Metric, State};
+
+/// Over this percentage of a point's requests failed.
+const FAILED_REQUESTS: f64 = 5.0;
+/// Throughput fell by this percentage or more.
+const THROUGHPUT_FALL: f64 = 30.0;
+/// An eval fell by over so many percentage points, and by over so many standard errors.
+const EVAL_FALL: f64 = 5.0;
+const EVAL_STANDARD_ERRORS: f64 = 3.0;
+
+impl Comparison {
+    /// Each way in which the new results have collapsed: over 5% of a point's requests failed, its
+    /// throughput is down 30% or more, or an eval is down over 5 points and over 3 standard errors.
+    ///
+    /// Failed requests, no output at all and a gsm8k score of zero need no baseline. A throughput that
+    /// the baseline has and a passing result lacks counts too, since it could be anything.
+    pub fn collapses(&self) -> Vec<Breach> {
+        let points =
+            self.points.iter().flat_map(|pair| [request_errors(pair, FAILED_REQUESTS), throughput(pair)]);
+        points.chain(self.evals.iter().map(eval)).flatten().collect()
+    }
+}
+
+fn throughput(pair: &Pair) -> Option<Breach> {
+    let new = pair.new.as_ref()?;
+    // Only a dataset that is known to be another excuses a fall.
+    let is_same_work = !matches!(pair.gap, Some(Gap::Dataset(Some(_), Some(_))));
+    let old = pair.old.as_ref().filter(|old| old.state == State::Passed && is_same_work);
+    let values = [Metric::OutputThroughput, Metric::TotalThroughput].map(|metric| {
+        let before = old.and_then(|old| old.metrics.get(metric)).filter(|&before| before > 0.0);
+        (metric, before, new.metrics.get(metric))
+    });
+    let fall = values.into_iter().find_map(|(metric, before, after)| {
+        let percent = (after? / before? - 1.0) * 100.0;
+        (!is_past(THROUGHPUT_FALL, -percent)).then(|| Breach::Regression(pair.key.clone(), metric, percent))
+    });
+    let is_silent = values.iter().any(|&(_, _, after)| after == Some(0.0));
+    let is_hidden = new.state == State::Passed
+        && values.iter().any(|(_, before, _)| before.is_some())
+        && values.iter().all(|(_, before, after)| before.is_none() || after.is_none());
+    fall.or_else(|| is_silent.then(|| Breach::NoOutput(pair.key.clone())))
+        .or_else(|| is_hidden.then(|| Breach::Incomparable(pair.key.clone())))
+}
+
+fn eval(eval: &EvalPair) -> Option<Breach> {
+    let new = eval.new.as_ref()?.value * 100.0;
+    let Some(points) = eval.points() else {
+        return (new == 0.0 && is_floored(&eval.key)).then(|| Breach::EvalFloor(eval.key.clone(), new));
+    };
+    // Noise that is not known excuses nothing.
+    let noise = eval.standard_error().unwrap_or(0.0) * EVAL_STANDARD_ERRORS;
+    is_past(-points, EVAL_FALL.max(noise)).then(|| Breach::EvalFall(eval.key.clone(), new - points, new))
+}

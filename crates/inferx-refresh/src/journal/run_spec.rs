@@ -1,0 +1,34 @@
+//! What a run is to measure, and what for.
+
+use inferx_config::matrix::Row;
+use serde::{Deserialize, Serialize};
+
+use crate::Stage;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RunSpec {
+    pub(crate) purpose: Purpose,
+    pub(crate) jobs: Vec<Row>,
+}
+
+/// Why a run is started. Every decision matches it without a wildcard, so a new purpose cannot pass
+/// for the final sweep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Purpose {
+    /// To see cheaply whether the candidate works at all.
+    Smoke,
+    /// To measure every point, which alone can validate the candidate.
+    Final,
+}
+
+impl Purpose {
+    /// How a runner starts such a run.
+    pub(crate) fn stage(self) -> Stage {
+        match self {
+            Self::Smoke => Stage::Smoke,
+            Self::Final => Stage::Full,
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The first repairer of every refresh: the audit's migration for what a run rejected.
+
+use inferx_audit::{
+    engine::Engines,
+    family::{Auditor, Policy, Symptom, Upgrade},
+};
+use inferx_config::repo::Repository;
+use inferx_registry::PortError;
+
+use crate::{
+    Patch, RepairRequest, Repairer,
+    diagnose::{Class, Diagnosis},
+};
+
+pub(super) struct AuditRepairer<'a> {
+    /// The candidate as it failed.
+    pub(super) repository: Repository,
+    pub(super) engines: &'a dyn Engines,
+    pub(super) policy: &'a Policy,
+    pub(super) upgrade: Upgrade,
+}
+
+impl Repairer for AuditRepairer<'_> {
+    fn repair(&self, request: &RepairRequest) -> Result<Option<Patch>, PortError> {
+        let family = self.repository.family(&request.family).ok();
+        let Some((family, symptom)) = family.zip(request.diagnosis.as_ref().and_then(symptom)) else {
+            return Ok(None);
+        };
+        let auditor = Auditor::new(&self.repository, self.engines, self.policy);
+        let repair = auditor.repair(family, &self.upgrade, &symptom)?;
+        Ok(repair.map(|it| Patch { migrations: Some(it.migrations), ..Patch::new(it.changes.diff(), "") }))
+    }
+}
+
+fn symptom(diagnosis: &Diagnosis) -> Option<Symptom> {
+    match diagnosis.class {
+        Class::FlagIncompatible if diagnosis.flags.is_empty() => {
+            Some(Symptom::Flags(vec![diagnosis.name.clone()?]))
+        }
+        Class::FlagIncompatible => Some(Symptom::Flags(diagnosis.flags.clone())),
+        Class::DependencyIncompatible => diagnosis.module.clone().map(Symptom::Module),
+        _ => None,
+    }
+}
