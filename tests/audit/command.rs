@@ -6,23 +6,10 @@ const TEXT: &str =
     "export SGLANG_ENABLE_SPEC_V2=1\nsglang serve --cuda-graph-max-bs 8 \\\n  --quantization marlin $MORE\n";
 
 #[test]
-fn prints_the_evidence_and_writes_only_when_asked() {
+fn prints_the_evidence_and_writes_nothing() {
     let Some(bench) = Bench::launching("0.5.16", SCRIPT, TEXT) else { return };
     insta::assert_snapshot!(bench.run("0.5.21", &["one"]).exits(1).stdout);
     assert_eq!(bench.read(SCRIPT), TEXT);
-    let master = bench.read(MASTER);
-    bench.run("0.5.21", &["one", "--write"]).exits(1);
-    assert_eq!((bench.read(SCRIPT), bench.read(MASTER)), (TEXT.replace("max-bs", "max-bs-decode"), master));
-}
-
-#[test]
-fn from_names_the_image_before_a_bump() {
-    let Some(bench) = Bench::launching("0.5.21", SCRIPT, "SGLANG_ENABLE_THINKING=1 sglang serve\n") else {
-        return;
-    };
-    assert_eq!(bench.json("0.5.21", &["one"])["findings"][0]["rule"], "already-dead");
-    let report = bench.json("0.5.21", &["one", "--from", "lmsysorg/sglang:v0.5.12"]);
-    assert_eq!(added(&report), ["SGLANG_DEFAULT_THINKING=1 sglang serve"]);
 }
 
 #[test]
@@ -53,16 +40,4 @@ fn bad_input_is_named_and_nothing_is_written() {
         assert!(refusal("0.5.21", "one").contains(cause));
     }
     assert_eq!(bench.read(SCRIPT), TEXT);
-}
-
-#[test]
-fn an_engine_without_a_reader_is_left_to_policy() {
-    let Some(bench) = Bench::launching("0.5.16", SCRIPT, TEXT) else { return };
-    bench
-        .sandbox
-        .write(&format!("repo/{MASTER}"), bench.read(MASTER).replace("framework: sglang", "framework: atom"));
-    assert_eq!(bench.json("0.5.21", &["one"])["families"][0]["verdict"], "not-audited");
-    bench.run("0.5.21", &["one"]).exits(0);
-    bench.sandbox.write("repo/inferx.toml", "[audit.severity]\nnot-audited = 'error'\n");
-    bench.run("0.5.21", &["one"]).exits(1);
 }

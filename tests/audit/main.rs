@@ -1,9 +1,12 @@
 //! `inferx audit` against the real wheels of SGLang and Dynamo.
 
 mod command;
+mod history;
 mod migrations;
+mod moves;
 mod other_engines;
 mod snapshot;
+mod unread;
 
 use std::{path::PathBuf, sync::LazyLock};
 
@@ -13,7 +16,7 @@ use serde_json::Value;
 const MASTER: &str = "configs/nvidia-master.yaml";
 const SCRIPT: &str = "benchmarks/single_node/fixed_seq_len/dsr1_fp8_h200.sh";
 const RECIPE: &str = "benchmarks/multi_node/srt-slurm-recipes/one.yaml";
-const WHEELS: [&str; 9] = [
+const WHEELS: [&str; 11] = [
     "sglang==0.5.8",
     "sglang==0.5.12",
     "sglang==0.5.14",
@@ -23,6 +26,8 @@ const WHEELS: [&str; 9] = [
     "sglang==1.0.1",
     "ai-dynamo==1.2.1",
     "ai-dynamo==1.5.0.dev20260904",
+    "ai-dynamo==1.5.0",
+    "ai-dynamo==1.6.0",
 ];
 
 /// A repository in `repo/`, and the wheels to audit it with.
@@ -71,6 +76,26 @@ impl Bench {
         output.json()
     }
 
+    fn write(&self, path: &str, text: impl AsRef<[u8]>) {
+        self.sandbox.write(&format!("repo/{path}"), text);
+    }
+
+    /// Adds a copy of the family `one`, with some text replaced.
+    fn add_family(&self, name: &str, replacements: &[(&str, &str)]) {
+        let master = self.read(MASTER);
+        let one = master.split("\n\n").next().unwrap().replace("one:", &format!("{name}:"));
+        let copy = replacements.iter().fold(one, |text, (old, new)| text.replace(old, new));
+        self.write(MASTER, format!("{}\n\n{}\n", master.trim_end(), copy.trim_end()));
+    }
+
+    /// The versions in the master config's images, in order.
+    fn versions(&self) -> Vec<String> {
+        self.read(MASTER)
+            .lines()
+            .filter_map(|line| Some(line.split_once(self.images)?.1.to_owned()))
+            .collect()
+    }
+
     fn read(&self, path: &str) -> String {
         self.sandbox.read(&format!("repo/{path}"))
     }
@@ -80,8 +105,16 @@ fn findings(report: &Value) -> impl Iterator<Item = &Value> {
     report["findings"].as_array().unwrap().iter()
 }
 
-/// The lines that a report's diff adds, without their indentation.
+fn verdicts(report: &Value) -> Vec<&str> {
+    report["families"].as_array().unwrap().iter().map(|it| it["verdict"].as_str().unwrap()).collect()
+}
+
+/// The settings that a report's diff adds, without their indentation.
 fn added(report: &Value) -> Vec<&str> {
     let lines = report["diff"].as_str().unwrap().lines().filter(|line| !line.starts_with("+++"));
-    lines.filter_map(|line| line.strip_prefix('+')).map(str::trim).collect()
+    lines
+        .filter_map(|line| line.strip_prefix('+'))
+        .map(str::trim)
+        .filter(|it| !it.contains("lmsysorg/"))
+        .collect()
 }

@@ -1,5 +1,7 @@
 //! Each built-in rule, and each kind of migration that the source proves.
 
+use inferx_testkit::{Reply, Server, registry};
+
 use super::*;
 
 /// A server command with these flags and variables.
@@ -84,10 +86,54 @@ fn what_has_no_successor_stops_the_refresh() {
 fn dynamo_moves_with_the_engine() {
     let recipe = "dynamo: {version: 1.2.1}\nroles: {agg: {args: {tp: 8, dyn-tool-call-parser: hermes}}}\n";
     let Some(bench) = Bench::launching("0.5.12", RECIPE, recipe) else { return };
-    assert_eq!(bench.json("0.5.16", &["one"])["diff"], "");
+    assert!(added(&bench.json("0.5.16", &["one"])).is_empty());
     let output = bench.run("0.5.19", &["one", "--write"]).exits(0);
     assert!(output.stdout.contains("imports sglang.srt.server_args_config_parser"), "{output}");
     assert!(output.stdout.contains("evidence but not proof"), "{output}");
     assert_eq!(bench.read(RECIPE), recipe.replace("1.2.1", "1.5.0.dev20260904"));
     assert!(bench.read(MASTER).contains("version: 1.5.0.dev20260904"));
+}
+
+#[test]
+fn dynamo_moves_past_a_release_that_reads_a_lost_argument() {
+    let recipe = "dynamo: {version: 1.5.0}\nroles: {agg: {args: {dp-size: 8, enable-dp-attention: true}}}\n";
+    for pin in ["1.2.1", "1.5.0.dev20260904", "1.5.0"] {
+        let Some(bench) = Bench::launching("0.5.12", RECIPE, &recipe.replace("1.5.0", pin)) else { return };
+        let output = bench.run("1.0.1", &["one", "--write"]).exits(0);
+        assert_eq!(bench.read(RECIPE), "dynamo: {version: 1.6.0}\nroles: {agg: {args: {attn-dp-size: 8}}}\n");
+        assert!(output.stdout.contains("reads the argument enable_dp_attention"), "{output}");
+    }
+    let plain = "dynamo: {version: 1.5.0}\nroles: {agg: {args: {tp: 8}}}\n";
+    let Some(bench) = Bench::launching("0.5.19", RECIPE, plain) else { return };
+    assert_eq!(added(&bench.json("1.0.1", &["one"]))[0], "dynamo: {version: 1.6.0}");
+    let Some(bench) = Bench::launching("0.5.19", RECIPE, recipe) else { return };
+    bench.run("0.5.21", &["one", "--write"]).exits(0);
+    assert_eq!(bench.read(RECIPE), recipe);
+    let imports =
+        ["engine", "imports", "sglang==1.0.1", "--dynamo=1.5.0", "--wheels", bench.wheels.to_str().unwrap()];
+    let output = bench.sandbox.inferx(&imports).exits(1);
+    assert!(output.stdout.contains("args.py:451: the argument enable_dp_attention is missing"), "{output}");
+}
+
+#[test]
+fn a_variable_is_not_migrated_on_a_guess_about_the_old_image() {
+    let text = script(&["SGLANG_OPT_USE_DEEPGEMM_MEGA_MOE=1"]);
+    let Some(bench) = Bench::launching("0.5.12", SCRIPT, &text) else { return };
+    assert!(added(&bench.json("0.5.21", &["one"]))[0].contains("--moe-a2a-backend megamoe"));
+    bench.write(MASTER, bench.read(MASTER).replace("v0.5.12", "nightly-dev-20260527-14f81a67"));
+    let report = bench.run("0.5.21", &["one", "--write", "--format=json"]).exits(1).json();
+    assert_eq!(
+        (verdicts(&report), &report["diff"], bench.read(SCRIPT)),
+        (vec!["uncertain"], &"".into(), text)
+    );
+
+    bench.write(SCRIPT, script(&["SGL_ENABLE_JIT_DEEPGEMM=false"]));
+    assert!(added(&bench.json("1.0.1", &["one"]))[0].starts_with("SGLANG_ENABLE_JIT_DEEPGEMM=false"));
+
+    let down = Server::start(|_| Reply::new(503, ""));
+    let engines = format!("[engines]\nwheels = {:?}\ngithub-url = {:?}\n", bench.wheels, down.url());
+    bench.write("inferx.toml", engines + &registry::mirror_settings(down.url()));
+    let output =
+        bench.sandbox.inferx(&["-C", "repo", "audit", "one", "--to", "lmsysorg/sglang:v0.5.21", "--write"]);
+    assert!(output.exits(3).stderr.contains("14f81a67"));
 }

@@ -53,7 +53,10 @@ fn finds_a_planted_vllm_flag_and_key_and_migrates_inside_json() {
         summary(&report)[..2],
         ["error removed-flag --planted 2", "error undeclared-key --speculative-config.metod 3"]
     );
-    assert_eq!(bench.read(SCRIPT), migrated(&script));
+    assert_eq!(
+        (bench.read(SCRIPT), added(&report)[0]),
+        (script.clone(), migrated(&script).lines().next().unwrap())
+    );
 
     let recipe = format!("engine: vllm\nroles:\n  agg:\n    args:\n      attention-config: {json}\n");
     let Some(bench) = vllm("0.25.1", RECIPE, &recipe) else { return };

@@ -40,6 +40,9 @@ fn recordings_are_what_the_published_figures_and_the_real_wheels_give() {
         let Some(wheel) = wheels::wheel(&release) else { return };
         std::os::unix::fs::symlink(&wheel, wheels.path().join(wheel.file_name().unwrap())).unwrap();
     }
+    // The July nightly has no wheel, so the release before it stands in for its commit.
+    let stand_in = wheels::wheel("sglang==0.5.15").unwrap();
+    std::os::unix::fs::symlink(stand_in, wheels.path().join("sglang-8905cbd4.whl")).unwrap();
     let fresh = tempfile::tempdir().unwrap();
     let dashboard_url = record(fresh.path(), wheels.path());
     let mut built = files(fresh.path());

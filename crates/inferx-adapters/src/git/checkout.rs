@@ -58,6 +58,30 @@ impl Checkout {
         Ok(Tree::open(&self.objects, revision)?.map(|tree| Arc::new(tree) as _))
     }
 
+    /// The commits on `HEAD`'s first-parent line that add or remove a line with `text`, in a file that
+    /// matches the glob `paths`. The newest comes first.
+    pub fn commits_that_edit(&self, text: &str, paths: &str) -> Result<Vec<CommitId>, PortError> {
+        let pattern: String = text.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '.' }).collect();
+        let log = [
+            "log",
+            "--first-parent",
+            "-m",
+            "--root",
+            "--no-patch",
+            "--no-textconv",
+            "--no-follow",
+            "--no-show-signature",
+        ];
+        let log = self.objects.launcher.git(&log).args(["--format=%H", "-G", &pattern, "HEAD", "--"]);
+        let lines = super::command::text(log.arg(format!(":(top){paths}")))?;
+        Ok(lines.lines().filter_map(|line| line.parse().ok()).collect())
+    }
+
+    /// Whether its history stops before the first commit.
+    pub fn is_shallow(&self) -> bool {
+        self.shallow_file().exists()
+    }
+
     /// The paths that differ from `HEAD`, new files included.
     #[cfg(feature = "local")]
     pub(crate) fn uncommitted(&self) -> Result<Vec<Vec<u8>>, PortError> {

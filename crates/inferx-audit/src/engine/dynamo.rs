@@ -1,10 +1,10 @@
 //! What Dynamo needs from an engine.
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, Origin, is_default};
+use super::{Engine, Flag, Origin, Surface, is_default};
 
 /// What one version of Dynamo needs from one engine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,24 @@ pub struct Dynamo {
     pub options: Vec<String>,
     /// Its imports from the engine, without those that it guards with `try`.
     pub imports: Vec<Import>,
+    /// The attributes that its worker reads from the engine's arguments. Older recordings have none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arguments: Vec<ArgumentRead>,
+}
+
+/// An attribute that Dynamo reads from the engine's arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ArgumentRead {
+    /// The attribute, such as `enable_dp_attention`.
+    pub name: String,
+    /// When it is read.
+    pub reach: Reach,
+    /// Whether Dynamo goes on without it, as with `getattr` and a default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
+    /// The line in Dynamo.
+    pub origin: Origin,
 }
 
 /// One import from the engine.
@@ -39,7 +57,7 @@ pub struct Import {
     pub origin: Origin,
 }
 
-/// When an import runs.
+/// When a line of Dynamo runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -76,7 +94,14 @@ pub enum Missing {
 impl Dynamo {
     /// A Dynamo with these imports, no options and no pin.
     pub fn new(engine: Engine, imports: Vec<Import>) -> Self {
-        Self { engine, engine_pin: None, options: Vec::new(), imports }
+        Self { engine, engine_pin: None, options: Vec::new(), imports, arguments: Vec::new() }
+    }
+
+    /// The attributes that it needs and that no flag of `engine` fills.
+    pub fn missing_arguments(&self, engine: &Surface) -> Vec<&ArgumentRead> {
+        let filled: HashSet<_> =
+            engine.flags().iter().filter(|flag| flag.rejection.is_none()).map(Flag::dest).collect();
+        self.arguments.iter().filter(|read| !read.optional && !filled.contains(&read.name)).collect()
     }
 }
 

@@ -12,7 +12,7 @@ mod source;
 mod surface;
 mod variable;
 
-pub use dynamo::{BrokenImport, Dynamo, Import, Missing, Reach};
+pub use dynamo::{ArgumentRead, BrokenImport, Dynamo, Import, Missing, Reach};
 pub use flag::{Arity, Choices, Deprecation, DeprecationKind, Flag};
 pub use identity::{Engine, InvalidVersion, Origin, Revision, Version};
 pub use keys::KeyResolution;

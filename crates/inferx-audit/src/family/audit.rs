@@ -1,6 +1,8 @@
 //! The result of auditing one family.
 
-use super::{Finding, Migration, Obstacle, Remedy};
+use inferx_config::yaml::Location;
+
+use super::{Finding, Kind, Migration, Obstacle, Omission, Remedy};
 use crate::engine::{Engine, Revision};
 
 /// What the audit of one family found.
@@ -84,14 +86,33 @@ impl Audit {
         }
     }
 
+    /// An audit that read nothing, for this reason.
+    pub fn omitted(family: &str, reason: Omission, location: &Location) -> Self {
+        Self {
+            findings: vec![Finding::new(Kind::NotAudited(reason), family).at(location)],
+            ..Self::new(family)
+        }
+    }
+
     /// Whether a refresh should go on.
     pub fn verdict(&self) -> Verdict {
         let verdict = |finding: &Finding| match finding.remedy {
-            Some(Remedy::Withheld(_, Obstacle::UnplacedTarget)) => Verdict::Uncertain,
+            Some(Remedy::Withheld(_, Obstacle::UnplacedTarget | Obstacle::UnknownOldSource)) => {
+                Verdict::Uncertain
+            }
             _ if finding.kind.stops_launch() => Verdict::Incompatible,
             _ => Verdict::Uncertain,
         };
-        self.blockers().map(verdict).max().unwrap_or(Verdict::Proceed)
+        self.blockers().map(verdict).max().unwrap_or(match (&self.new, self.unread().next()) {
+            (None, _) => Verdict::NotAudited,
+            (_, Some(_)) => Verdict::Incomplete,
+            _ => Verdict::Proceed,
+        })
+    }
+
+    /// The findings that name what could not be read.
+    pub fn unread(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_unread())
     }
 
     /// The errors that are not migrated.

@@ -136,20 +136,19 @@ impl Comparison<'_> {
         if self.long_dead.contains(name) {
             return Some(found(Kind::AlreadyDead));
         }
-        if self.old.as_ref().is_some_and(|old| old.reads(name).is_none()) {
+        if self.old.is_some() && self.old.iter().chain(&self.interim).all(|side| side.reads(name).is_none()) {
             return Some(unseen());
         }
-        let Some((version, last)) = self.latest(|side| Some((side.version.clone(), side.reads(name)?)))
+        let Some(last) = self.latest(|side| side.reads(name)).or_else(|| self.interim.as_ref()?.reads(name))
         else {
             return Some(if self.old.is_none() && now.is_none() {
-                found(Kind::Unknown(Doubt::Undeclared))
+                found(Kind::Unknown(Doubt::Uncompared))
             } else {
                 unseen()
             });
         };
-        let worked = self.old.is_some() || self.old_version.is_some() && version >= self.old_version;
         let finding = found(Kind::DeadVariable).citing(cited.clone().or(Some(last)));
-        Some(finding.at_most(if worked { Severity::Error } else { Severity::Warning }))
+        Some(finding.at_most(if self.knows_past_of(name) { Severity::Error } else { Severity::Warning }))
     }
 
     /// What is wrong with a key of the engine's configuration, or of a flag's JSON value.
@@ -176,6 +175,14 @@ impl Comparison<'_> {
 }
 
 impl Side {
+    /// Whether the setting works there.
+    pub(super) fn takes(&self, item: &Item) -> bool {
+        match self.accepted(&item.name) {
+            Some(flag) => item.values.iter().all(|it| !it.is_known || flag.accepts(&it.text) != Some(false)),
+            None => !item.is_flag() && self.reads(&item.name).is_some(),
+        }
+    }
+
     /// Where it reads the variable, if setting that has an effect.
     pub(super) fn reads(&self, name: &str) -> Option<super::Citation> {
         self.surface.variable(name).filter(|it| it.has_effect()).map(|it| self.cite(&it.origin))

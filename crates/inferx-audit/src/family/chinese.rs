@@ -27,6 +27,10 @@ impl Chinese for Finding {
             Kind::DynamoImports(names) => {
                 format!("Dynamo {subject} 导入了目标版本中不存在的 {}", names.join("、"))
             }
+            Kind::DynamoArguments(names) => {
+                format!("Dynamo {subject} 读取了目标版本中不存在的参数 {}", names.join("、"))
+            }
+            Kind::ImageStuck(reason) => format!("无法更改 {subject} 的镜像：{reason}"),
             Kind::DynamoTooOld(minimum) => format!("Dynamo {subject} 早于目标版本所需的最低版本 {minimum}"),
             Kind::DynamoWantsEngine(pin) => format!("Dynamo {subject} 要求引擎版本 {pin}"),
             Kind::DynamoResolves => {
@@ -42,6 +46,7 @@ impl Chinese for Doubt {
     fn chinese(&self) -> String {
         let text = match self {
             Self::Computed => "只有运行脚本时才能确定",
+            Self::Generated => "它执行的代码在脚本运行时才生成",
             Self::Unreadable => "无法读取",
             Self::Outside => "它不在本仓库中",
             Self::NoServer => "未找到启动引擎的命令",
@@ -50,7 +55,10 @@ impl Chinese for Doubt {
             Self::ConfigFile => "未读取该文件中的设置",
             Self::MaybeDynamo => "引擎没有此参数；固定版本的 Dynamo 可能接受它，但无法读取其源码",
             Self::DynamoSource => "无法读取该版本的 Dynamo，或无法确定它的先后顺序",
-            Self::OldSource => "无法获取当前镜像的源码，因此失效的环境变量仅作警告",
+            Self::OldSource => "无法获取当前镜像的源码，因此未与其比较",
+            Self::Uncompared => "目标版本不读取它，且无法获取当前镜像的源码",
+            Self::NoEarlierImage => "目标版本不读取它，且该配置此前的镜像未知",
+            Self::UnplacedTarget => "无法获取目标镜像的源码，因此读取的是最新版本",
             Self::Architecture => "规则的 `models` 中未注明其架构，或无法读取目标版本的架构列表",
         };
         text.to_owned()
@@ -63,6 +71,7 @@ impl Chinese for Omission {
             Self::NoReader => "尚不支持读取该引擎".to_owned(),
             Self::OtherEngine(engine) => format!("目标镜像属于另一个引擎 {engine}"),
             Self::NoSource(reason) => format!("无法获取目标版本的源码：{reason}"),
+            Self::Misfit(reason) | Self::Unreachable(reason) | Self::Malformed(reason) => reason.clone(),
             Self::NoLaunchFile => "无法读取任何启动其引擎的文件".to_owned(),
         }
     }
@@ -94,7 +103,7 @@ impl Chinese for Proof {
         match self {
             Self::Source(citation) => citation.chinese(),
             Self::Rule { id, evidence } => format!("规则 {id}，{evidence}"),
-            Self::Imports => "启动时的导入均可解析的最早版本".to_owned(),
+            Self::Imports => "启动所需的导入和参数均存在的最早版本".to_owned(),
         }
     }
 }
@@ -107,6 +116,7 @@ impl Chinese for Obstacle {
             Self::ReadByLauncher(name) => format!("启动器也会读取 {name}"),
             Self::Conflict(name) => format!("已为 {name} 设置了其他值"),
             Self::UnplacedTarget => "目标镜像未标明版本，可能早于此项变更".to_owned(),
+            Self::UnknownOldSource => "无法确定当前镜像是否读取它".to_owned(),
             Self::Refused(reason) => format!("修改未通过检查（{reason}）"),
         }
     }

@@ -23,6 +23,8 @@ pub(super) struct Comparison<'a> {
     pub(super) old: Option<Side>,
     /// The release that the old image names, even if its source could not be had.
     pub(super) old_version: Option<Version>,
+    /// The family's present image, if it is neither end. Settings may have been added for it.
+    pub(super) interim: Option<Side>,
     pub(super) new: Side,
     /// Whether both ends are one image.
     pub(super) is_standstill: bool,
@@ -98,12 +100,15 @@ impl Comparison<'_> {
 
     /// Whether the old image works with `successors` too, so that they suit any build between the two ends.
     pub(super) fn suit_the_old_image(&self, successors: &[Item]) -> bool {
-        let takes = |old: &Side, item: &Item| match old.accepted(&item.name) {
-            Some(flag) => item.values.iter().all(|it| !it.is_known || flag.accepts(&it.text) != Some(false)),
-            None => !item.is_flag() && old.reads(&item.name).is_some(),
-        };
         !successors.is_empty()
-            && self.old.as_ref().is_some_and(|old| successors.iter().all(|it| takes(old, it)))
+            && self.old.as_ref().is_some_and(|old| successors.iter().all(|it| old.takes(it)))
+    }
+
+    /// Whether a variable's past is known: from the old image's source, or from a release that is no
+    /// older and reads it.
+    pub(super) fn knows_past_of(&self, variable: &str) -> bool {
+        let last = || self.latest(|side| side.reads(variable).and(side.version.clone()));
+        self.old.is_some() || self.old_version.is_some() && last() >= self.old_version
     }
 
     /// Whether an old image of unknown age came after the engine had dropped `variable`. It did if it

@@ -82,6 +82,8 @@ pub enum Kind {
     Unknown(Doubt),
     /// The pinned Dynamo imports these, which the target lacks.
     DynamoImports(Vec<String>),
+    /// The pinned Dynamo reads these attributes of the engine's arguments, which the target lacks.
+    DynamoArguments(Vec<String>),
     /// The pinned Dynamo is older than this known minimum for the target.
     DynamoTooOld(String),
     /// The pinned Dynamo asks for this other version of the engine.
@@ -90,6 +92,8 @@ pub enum Kind {
     DynamoResolves,
     /// The target does not register the model's architecture.
     MissingArchitecture,
+    /// The family's image cannot be changed, for this reason.
+    ImageStuck(String),
     /// Nothing was checked, for this reason.
     NotAudited(Omission),
 }
@@ -102,8 +106,14 @@ pub enum Omission {
     NoReader,
     /// The target is an image of this other engine.
     OtherEngine(Engine),
+    /// The family cannot run on the target, for this reason.
+    Misfit(String),
     /// The target's source could not be had, for this reason.
     NoSource(String),
+    /// A source that the audit needs gave no answer, for this reason.
+    Unreachable(String),
+    /// Its entry in the master config cannot be read, for this reason.
+    Malformed(String),
     /// Nothing in the repository that could be read starts its engine.
     NoLaunchFile,
 }
@@ -114,6 +124,8 @@ pub enum Omission {
 pub enum Doubt {
     /// The script takes it from its environment or from a program.
     Computed,
+    /// The script runs code that a program prints.
+    Generated,
     /// The file cannot be read or followed there.
     Unreadable,
     /// The recipe or script is not in the repository.
@@ -132,6 +144,12 @@ pub enum Doubt {
     DynamoSource,
     /// The source of the current image could not be had, so there is nothing to compare with.
     OldSource,
+    /// The target does not read the variable, and without the current image's source it may have mattered.
+    Uncompared,
+    /// The target does not read the variable, the family has that image already, and no earlier one is known.
+    NoEarlierImage,
+    /// The target names no release and its commit could not be had, so the newest release was read.
+    UnplacedTarget,
     /// The model's architecture, or the target's list of them, is not known.
     Architecture,
 }
@@ -177,7 +195,7 @@ pub enum Proof {
         /// The link to its evidence.
         evidence: String,
     },
-    /// Of the Dynamo releases that could be read, it is the earliest whose start-up imports resolve.
+    /// Of the Dynamo releases that could be read, it is the earliest that finds what it needs to start.
     Imports,
 }
 
@@ -195,6 +213,8 @@ pub enum Obstacle {
     Conflict(String),
     /// The target names no release, so it may be older than the successor, which the old image lacks.
     UnplacedTarget,
+    /// The old image's source is unknown, so the variable may have had no effect to keep.
+    UnknownOldSource,
     /// The edit cannot be made, or did not pass its checks, for this reason.
     Refused(String),
 }
@@ -217,6 +237,17 @@ impl Finding {
     /// Whether it is an error that is not migrated.
     pub fn blocks(&self) -> bool {
         self.severity == Severity::Error && self.migration().is_none()
+    }
+
+    /// Whether it names a file, a command or a source that the audit could not read.
+    pub fn is_unread(&self) -> bool {
+        use Doubt::*;
+        match self.kind {
+            Kind::Unknown(Computed | Undeclared | Choices | MaybeDynamo | OldSource | Architecture) => false,
+            Kind::Unknown(_) => self.severity > Severity::Note,
+            Kind::NotAudited(_) => true,
+            _ => false,
+        }
     }
 
     pub(super) fn at(self, location: &Location) -> Self {
@@ -252,10 +283,12 @@ impl Kind {
         "changed-default",
         "unknown",
         "dynamo-imports",
+        "dynamo-arguments",
         "dynamo-too-old",
         "dynamo-engine-pin",
         "dynamo-resolves",
         "missing-architecture",
+        "image-stuck",
         "not-audited",
     ];
 
@@ -275,23 +308,26 @@ impl Kind {
             Self::ChangedDefault { .. } => "changed-default",
             Self::Unknown(_) => "unknown",
             Self::DynamoImports(_) => "dynamo-imports",
+            Self::DynamoArguments(_) => "dynamo-arguments",
             Self::DynamoTooOld(_) => "dynamo-too-old",
             Self::DynamoWantsEngine(_) => "dynamo-engine-pin",
             Self::DynamoResolves => "dynamo-resolves",
             Self::MissingArchitecture => "missing-architecture",
+            Self::ImageStuck(_) => "image-stuck",
             Self::NotAudited(_) => "not-audited",
         }
     }
 
     /// Whether the server would not start.
     pub(crate) fn stops_launch(&self) -> bool {
-        self.severity() == Severity::Error && !matches!(self, Self::DeadVariable | Self::ChangedMeaning(_))
+        self.severity() == Severity::Error
+            && !matches!(self, Self::DeadVariable | Self::ChangedMeaning(_) | Self::ImageStuck(_))
     }
 
     fn severity(&self) -> Severity {
         match self {
             Self::ChangedDefault { .. } | Self::DynamoResolves => Severity::Note,
-            Self::NotAudited(Omission::OtherEngine(_)) => Severity::Error,
+            Self::NotAudited(Omission::OtherEngine(_) | Omission::Misfit(_)) => Severity::Error,
             Self::AlreadyDead
             | Self::Deprecated
             | Self::Unknown(_)

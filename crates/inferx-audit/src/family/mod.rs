@@ -13,6 +13,7 @@ mod evidence;
 mod finding;
 mod item;
 mod json_key;
+mod moves;
 mod policy;
 mod review;
 mod rewrite;

@@ -41,7 +41,8 @@ impl Policy {
         Ok(self)
     }
 
-    /// Lets a flag, variable or key that a person has checked be at most a warning.
+    /// Lets a flag, variable or key that a person has checked be at most a warning. What the audit could
+    /// not check itself becomes a note.
     #[must_use]
     pub fn with_accepted(mut self, name: impl Into<String>) -> Self {
         self.accepted.insert(name.into());
@@ -61,7 +62,9 @@ impl Policy {
             finding.severity = *severity;
         }
         if self.accepted.contains(&finding.subject) {
-            finding.severity = finding.severity.min(Severity::Warning);
+            let is_checked_by_hand = matches!(finding.kind, Kind::Unknown(_));
+            finding.severity =
+                finding.severity.min(if is_checked_by_hand { Severity::Note } else { Severity::Warning });
         }
     }
 }

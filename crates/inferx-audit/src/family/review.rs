@@ -13,8 +13,8 @@ use super::{
 /// Collects the findings of a file's commands, and the edits that they call for.
 pub(super) struct Review<'a> {
     comparison: &'a Comparison<'a>,
-    /// Why a setting may not be edited, if it may not.
-    obstacle: &'a dyn Fn(&Use<'_>) -> Option<Obstacle>,
+    /// Why a setting may not give way to these successors, if it may not.
+    obstacle: &'a dyn Fn(&Use<'_>, &[Item]) -> Option<Obstacle>,
     findings: Vec<Finding>,
     plans: Vec<Plan<'a>>,
 }
@@ -29,7 +29,7 @@ struct Plan<'a> {
 impl<'a> Review<'a> {
     pub(super) fn new(
         comparison: &'a Comparison<'a>,
-        obstacle: &'a dyn Fn(&Use<'_>) -> Option<Obstacle>,
+        obstacle: &'a dyn Fn(&Use<'_>, &[Item]) -> Option<Obstacle>,
     ) -> Self {
         Self { comparison, obstacle, findings: Vec::new(), plans: Vec::new() }
     }
@@ -93,7 +93,21 @@ impl<'a> Review<'a> {
         if finding.kind == Kind::AlreadyDead {
             return (finding.with_remedy(Some(Remedy::Suggested(migration.to))), None);
         }
-        let in_file = || succession.old.iter().find_map(|&at| (self.obstacle)(&command.uses[at]));
+        let is_variable = !finding.subject.starts_with('-');
+        // A build that ran with a variable did not refuse it, so it read it if the last release did.
+        let was_read =
+            || comparison.latest(|side| Some(side.reads(&finding.subject).is_some())) == Some(true);
+        if is_variable
+            && !succession.new.is_empty()
+            && !comparison.was_rejected(&finding.subject)
+            && !comparison.knows_past_of(&finding.subject)
+            && (is_dead || !was_read())
+        {
+            let remedy = Some(Remedy::Withheld(migration, Obstacle::UnknownOldSource));
+            return (Finding { severity: Severity::Error, remedy, ..finding }, None);
+        }
+        let in_file =
+            || succession.old.iter().find_map(|&at| (self.obstacle)(&command.uses[at], &succession.new));
         match is_a_guess.then_some(Obstacle::UnplacedTarget).or(conflict).or_else(in_file) {
             Some(obstacle) => (finding.with_remedy(Some(Remedy::Withheld(migration, obstacle))), None),
             None => (finding, Some(succession)),

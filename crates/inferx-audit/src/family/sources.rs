@@ -77,7 +77,7 @@ pub(super) fn must_wait(error: &PortError) -> bool {
     error.is_transient() || error.kind() == PortErrorKind::NotRecorded
 }
 
-/// As [`must_wait`], for a source that the audit can do without: an outage only costs a warning.
+/// As [`must_wait`], for Dynamo's source: an outage leaves the audit incomplete, and does not end it.
 pub(super) fn is_worth_waiting(error: &PortError) -> bool {
     must_wait(error) && error.kind() != PortErrorKind::Unavailable
 }
@@ -165,7 +165,7 @@ impl<'a> Sources<'a> {
     /// As [`Self::image`]. A target that names no release is a new build: the newest release stands in.
     pub(super) fn target(&self, engine: Engine, label: &Label) -> Result<Side, PortError> {
         self.image(engine, label).or_else(|error| {
-            if label.version.is_some() || is_worth_waiting(&error) {
+            if label.version.is_some() || must_wait(&error) {
                 return Err(error);
             }
             let newest =
@@ -182,26 +182,29 @@ impl Label {
         engine: Engine,
         image: &ImageRef,
         commit: Option<&CommitId>,
-    ) -> Self {
+    ) -> Result<Self, PortError> {
         let (tag, project) = (catalog.read(image), catalog.project(image).map(|it| it.name()));
         let version = tag.as_ref().and_then(|tag| tag.version()?.parse().ok());
         // Such an image is numbered as Dynamo is, and holds the engine that its Dynamo asks for.
         if project == Some("ai-dynamo") {
-            let dynamo = version.and_then(|it| sources.dynamo(engine, &Revision::Release(it)).ok());
+            let dynamo = match version.map(|it| sources.dynamo(engine, &Revision::Release(it))) {
+                Some(Err(error)) if must_wait(&error) => return Err(error),
+                found => found.and_then(Result::ok),
+            };
             let version = dynamo.and_then(|dynamo| pinned_version(dynamo.engine_pin.as_deref()?));
-            return Self {
+            return Ok(Self {
                 engine: Engine::named(&image.repository().replace('/', "-")),
                 version,
                 commit: None,
                 is_build: true,
-            };
+            });
         }
-        Self {
+        Ok(Self {
             engine: project.and_then(Engine::named),
             version,
             commit: commit.or_else(|| tag.as_ref()?.commit()).cloned(),
             is_build: tag.is_none_or(|tag| tag.kind() != TagKind::Release),
-        }
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What an audit is asked, and what it gives back.
 
-use inferx_config::files::Changes;
+use inferx_config::{edit::Note, files::Changes};
 use inferx_registry::{CommitId, ImageRef};
 
 use super::{Audit, Migration};
@@ -21,9 +21,17 @@ impl Upgrade {
     }
 
     /// Names the image that the settings were written for, when the family has been bumped already.
+    /// Without it, a family that has the target already has nothing to be compared with.
     #[must_use]
     pub fn with_old_image(self, image: ImageRef) -> Self {
         Self { old_image: Some(image), ..self }
+    }
+
+    /// Whether `image` is the target, with or without its digest.
+    pub fn leads_to(&self, image: &ImageRef) -> bool {
+        let target = &self.new_image;
+        let one_is_bare = image.digest().is_none() || target.digest().is_none();
+        image == target || one_is_bare && image.without_digest() == target.without_digest()
     }
 
     /// Gives the engine's commit in the old image. Without it, the tag says which source to read.
@@ -55,8 +63,13 @@ pub struct Audited {
 pub struct Survey {
     /// What was found, in the order asked.
     pub audits: Vec<Audit>,
-    /// The proven migrations of them all.
+    /// The image, the migrations and the coupled pins of each family that can proceed, and nothing of
+    /// the others.
     pub changes: Changes,
+    /// The migrations of the others, for a person to finish. Alone they may break a family.
+    pub unfinished: Changes,
+    /// What a reviewer should know about the image edits.
+    pub notes: Vec<Note>,
 }
 
 /// What a failed run's log says went wrong.

@@ -32,6 +32,10 @@ impl Display for Finding {
             Kind::DynamoImports(names) => {
                 write!(f, "Dynamo {subject} imports {}, which the target lacks", names.join(", "))
             }
+            Kind::DynamoArguments(names) => {
+                write!(f, "Dynamo {subject} reads the argument {}, which the target lacks", names.join(", "))
+            }
+            Kind::ImageStuck(reason) => write!(f, "the image of {subject} cannot be changed: {reason}"),
             Kind::DynamoTooOld(minimum) => {
                 write!(f, "Dynamo {subject} is older than {minimum}, the minimum for the target")
             }
@@ -49,6 +53,7 @@ impl Display for Doubt {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Computed => "it is known only when the script runs",
+            Self::Generated => "it runs code that is made when the script runs",
             Self::Unreadable => "it cannot be read",
             Self::Outside => "it is not in the repository",
             Self::NoServer => "no command that starts the engine was found",
@@ -59,9 +64,14 @@ impl Display for Doubt {
                 "the engine lacks it, and the pinned Dynamo, which may take it, could not be read"
             }
             Self::DynamoSource => "that revision of Dynamo could not be read or placed in its history",
-            Self::OldSource => {
-                "the current image's source could not be had, so lost variables are only warnings"
+            Self::OldSource => "the current image's source could not be had, so nothing is compared with it",
+            Self::Uncompared => {
+                "the target does not read it, and the current image's source could not be had"
             }
+            Self::NoEarlierImage => {
+                "the target does not read it, and the family's earlier image is not known"
+            }
+            Self::UnplacedTarget => "the target's source could not be had, so the newest release was read",
             Self::Architecture => "no rule under `models` names its architecture, or the target lists none",
         })
     }
@@ -73,6 +83,7 @@ impl Display for Omission {
             Self::NoReader => f.write_str("there is no reader for its engine"),
             Self::OtherEngine(engine) => write!(f, "the target is an image of another engine, {engine}"),
             Self::NoSource(reason) => write!(f, "the target's source could not be had: {reason}"),
+            Self::Misfit(reason) | Self::Unreachable(reason) | Self::Malformed(reason) => f.write_str(reason),
             Self::NoLaunchFile => f.write_str("no file that starts its engine could be read"),
         }
     }
@@ -106,7 +117,9 @@ impl Display for Proof {
         match self {
             Self::Source(citation) => citation.fmt(f),
             Self::Rule { id, evidence } => write!(f, "rule {id}, {evidence}"),
-            Self::Imports => f.write_str("the earliest release whose start-up imports resolve"),
+            Self::Imports => {
+                f.write_str("the earliest release that finds the imports and arguments it needs to start")
+            }
         }
     }
 }
@@ -121,6 +134,7 @@ impl Display for Obstacle {
             Self::UnplacedTarget => {
                 f.write_str("the target names no release, and may be older than this change")
             }
+            Self::UnknownOldSource => f.write_str("it is not known whether the current image reads it"),
             Self::Refused(reason) => f.write_str(reason),
         }
     }

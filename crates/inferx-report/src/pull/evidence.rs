@@ -35,6 +35,24 @@ pub(super) fn migration(migration: &Migration, voice: Voice) -> Bilingual {
     }
 }
 
+/// The paragraph on what the audit could not read.
+pub(super) fn unread(audit: &Audit) -> Option<Bilingual> {
+    let mut told = Vec::new();
+    for sentence in audit.unread().map(|it| VOICE.prose(&stopped(&both(it)))) {
+        if !told.contains(&sentence) {
+            told.push(sentence);
+        }
+    }
+    let more = told.len().saturating_sub(MAX_NOTES);
+    told.truncate(MAX_NOTES);
+    told.extend((more > 0).then(|| say!("And {more} more.", "另有 {more} 项。")));
+    let heading = match audit.new {
+        Some(_) => say!("**Not audited in full:**", "**未完整审计：**"),
+        None => say!("**Not audited:**", "**未经审计：**"),
+    };
+    (!told.is_empty()).then(|| Bilingual::join([heading].into_iter().chain(told), " ", " "))
+}
+
 /// The paragraph on what changes beside the image.
 pub(super) fn migrations(audit: &Audit) -> Option<Bilingual> {
     let each: Vec<_> = audit.migrations().into_iter().take(12).map(|it| migration(it, VOICE)).collect();

@@ -127,8 +127,9 @@ impl<'a> Proposal<'a> {
         let waived =
             prose(self.waivers).into_iter().map(|it| say!("**Waived:** {it}", "**已豁免：** {it}", it = it));
         let audited = self.audit.map(evidence::of_audit).unwrap_or_default();
+        let goal = lines([goal].into_iter().chain(waived).chain([figures.headline()]));
         Layout {
-            lead: vec![lines([goal].into_iter().chain(waived).chain([figures.headline()]))],
+            lead: self.audit.and_then(evidence::unread).into_iter().chain([goal]).collect(),
             blocks: figures.blocks(MAX_BLOCK_BYTES),
             close: self.audit.and_then(evidence::migrations).into_iter().chain(unmanifested).collect(),
             evidence: [prose(&self.image_facts), figures.provenance(), prose(&self.notes), audited].concat(),

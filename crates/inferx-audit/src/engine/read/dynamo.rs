@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ruff_python_ast::{Expr, ExprCall, Stmt};
 
-use super::metadata::Metadata;
+use super::{dynamo_arguments, metadata::Metadata};
 use crate::engine::{
     BrokenImport, Dynamo, Engine, Import, Missing, Reach, ReadError, Source,
     python::{Module, Package, each_expression, each_statement, is_type_checking, last_name, string},
@@ -37,7 +37,9 @@ impl Dynamo {
         imports.dedup_by(|a, b| a.module == b.module && a.name == b.name);
         let options = worker.values().flat_map(|module| options_of(module)).collect::<BTreeSet<_>>();
         let engine_pin = Metadata::read(source, "ai-dynamo", package.root())?.pin(engine.package());
-        Ok(Self { engine, engine_pin, options: options.into_iter().collect(), imports })
+        let mut arguments = dynamo_arguments::read(worker.values().copied());
+        arguments.retain(|read| !options.contains(&format!("--{}", read.name.replace('_', "-"))));
+        Ok(Self { engine, engine_pin, options: options.into_iter().collect(), imports, arguments })
     }
 
     /// The imports that the engine's `source` cannot serve.

@@ -3,6 +3,7 @@
 mod argparse;
 mod classes;
 mod dynamo;
+mod dynamo_arguments;
 mod mentions;
 mod metadata;
 mod sglang;
@@ -33,7 +34,7 @@ impl Engine {
 impl Surface {
     /// Names the readers of this release. What others have stored may differ, so a cache is keyed by it.
     #[doc(hidden)]
-    pub const READER: &str = concat!(env!("CARGO_PKG_VERSION"), "-4");
+    pub const READER: &str = concat!(env!("CARGO_PKG_VERSION"), "-5");
 
     /// Reads what an engine accepts from its source, without running any of it.
     ///

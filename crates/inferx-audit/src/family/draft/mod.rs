@@ -11,7 +11,7 @@ use std::{
 use inferx_config::{
     edit,
     files::Changes,
-    launch::Launches,
+    launch::{Launches, OutsideKind},
     repo::{Family, Repository},
     shell::{Script, Shell},
     yaml::{Location, Route},
@@ -22,6 +22,7 @@ use super::{
     check::Front,
     comparison::Comparison,
     dynamo::Assessment,
+    item::Item,
     usage::{Command, Process},
 };
 use crate::engine::Revision;
@@ -33,6 +34,13 @@ pub(super) struct Project<'a> {
     pub(super) shell: Shell,
     /// Helper scripts are long, and many families share them.
     pub(super) helpers: Mutex<HashMap<String, Arc<Script>>>,
+}
+
+impl<'a> Project<'a> {
+    pub(super) fn new(repository: &'a Repository) -> Self {
+        let (launches, shell) = (Launches::new(repository), Shell::new(Arc::clone(repository.files())));
+        Self { repository, launches, shell, helpers: Mutex::default() }
+    }
 }
 
 /// One family's findings and edits, before policy and the scope guard.
@@ -54,7 +62,11 @@ pub(super) enum Guarding {
     EachEdit,
 }
 
+/// Why a file may not lose one setting and gain others, if other families launch it too.
+pub(super) type Sharing<'a> = &'a dyn Fn(&str, Option<&Item>, &[Item]) -> Option<Obstacle>;
+
 pub(super) struct Drafter<'a, 'r> {
+    sharing: Sharing<'a>,
     project: &'a Project<'r>,
     family: &'a Family,
     comparison: &'a Comparison<'a>,
@@ -71,8 +83,10 @@ impl<'a, 'r> Drafter<'a, 'r> {
         family: &'a Family,
         comparison: &'a Comparison<'a>,
         guarding: Guarding,
+        sharing: Sharing<'a>,
     ) -> Draft {
         let mut drafter = Self {
+            sharing,
             project,
             family,
             comparison,
@@ -85,14 +99,14 @@ impl<'a, 'r> Drafter<'a, 'r> {
         for problem in launch.problems() {
             drafter.doubt(Doubt::Unreadable, problem.message(), problem.location());
         }
-        for outside in launch.outside() {
+        // A setup script starts no server, so it is not read wherever it is.
+        for outside in launch.outside().iter().filter(|it| it.kind != OutsideKind::SetupScript) {
             drafter.doubt(Doubt::Outside, &outside.reference, &outside.location);
         }
+        let commands: Vec<_> = launch.variants().flat_map(|it| drafter.commands(it)).collect();
+        drafter.draft.set.extend(commands.iter().flat_map(|it| &it.uses).map(|it| it.item.name.clone()));
         launch.recipes().iter().for_each(|recipe| drafter.recipe(recipe));
         launch.scripts().iter().for_each(|script| drafter.script(&script.path));
-        if drafter.draft.set.is_empty() && drafter.draft.findings.is_empty() && launch.recipes().is_empty() {
-            drafter.doubt(Doubt::NoServer, family.name(), &family.location());
-        }
         drafter.record_router();
         if drafter.draft.has_read_a_launch {
             drafter.draft.findings.extend(comparison.changed_defaults(&drafter.draft.set));
@@ -104,16 +118,11 @@ impl<'a, 'r> Drafter<'a, 'r> {
         self.draft.findings.push(Finding::new(Kind::Unknown(doubt), subject).at(location));
     }
 
-    fn sharing(&self, path: &str) -> Option<Obstacle> {
-        let others = self.project.launches.shared_with(path, self.family);
-        (!others.is_empty()).then(|| Obstacle::Shared(others.into_iter().map(str::to_owned).collect()))
-    }
-
     fn guarded(&self, path: &str, before: &str, after: String) -> Result<String, String> {
         if self.guarding == Guarding::EachEdit {
             let changes = Changes::new().with_edit(path, before, &after);
-            edit::guard_changes(self.project.repository, &changes, &[self.family.name()])
-                .map_err(|it| it.to_string())?;
+            let users: Vec<_> = self.project.launches.users(path).into_iter().map(Family::name).collect();
+            edit::guard_changes(self.project.repository, &changes, &users).map_err(|it| it.to_string())?;
         }
         Ok(after)
     }

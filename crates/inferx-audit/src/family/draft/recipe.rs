@@ -13,14 +13,15 @@ use crate::{
     family::{
         Doubt, Migration, Obstacle, Remedy,
         dynamo::{self, Assessment},
+        item::Item,
         review::Review,
         rewrite,
-        usage::{self, Command, Use},
+        usage::{self, Command, Process, Use},
     },
 };
 
 impl Drafter<'_, '_> {
-    fn commands<'d>(&self, variant: &Variant<'d>) -> Vec<Command<'d>> {
+    pub(super) fn commands<'d>(&self, variant: &Variant<'d>) -> Vec<Command<'d>> {
         let (engine, rules) = (self.comparison.engine, self.comparison.rules);
         let mut commands = usage::of_variant(variant, engine, self.family.framework().contains("dynamo"));
         for command in &mut commands {
@@ -31,19 +32,26 @@ impl Drafter<'_, '_> {
 
     pub(super) fn recipe(&mut self, recipe: &Recipe<'_>) {
         let (document, comparison) = (recipe.document(), self.comparison);
-        self.draft.has_read_a_launch = true;
         let whole = Recipe::whole(document);
         let variants: Vec<_> = whole.variants().iter().map(|it| (self.commands(it), it)).collect();
         let is_launched =
             |variant: &Variant<'_>| recipe.variants().iter().any(|it| it.name() == variant.name());
         let pins: BTreeMap<_, _> = recipe.variants().iter().filter_map(|it| self.assess(it)).collect();
+        for (commands, variant) in variants.iter().filter(|(_, it)| is_launched(it)) {
+            let servers = commands.iter().filter(|it| it.process != Process::Frontend).count();
+            self.draft.has_read_a_launch |= servers > 0;
+            if servers < variant.roles().len().max(1) {
+                self.doubt(Doubt::NoServer, recipe.path(), &document.root().location());
+            }
+        }
 
-        let (sharing, is_single_node) = (self.sharing(recipe.path()), !self.family.is_multinode());
-        let obstacle = |setting: &Use<'_>| {
+        let (sharing, is_single_node) = (self.sharing, !self.family.is_multinode());
+        let obstacle = |setting: &Use<'_>, successors: &[Item]| {
             let name = &setting.item.name;
             let is_read = is_single_node
                 && comparison.rules.iter().any(|it| it.launcher_reads(comparison.engine, name));
-            sharing.clone().or_else(|| is_read.then(|| Obstacle::ReadByLauncher(name.clone())))
+            sharing(recipe.path(), Some(&setting.item), successors)
+                .or_else(|| is_read.then(|| Obstacle::ReadByLauncher(name.clone())))
         };
         let mut review = Review::new(comparison, &obstacle);
         for (commands, variant) in &variants {
@@ -55,9 +63,6 @@ impl Drafter<'_, '_> {
                     front(command, dynamo.as_ref().map(|it| &it.options[..])),
                     is_launched(variant),
                 );
-                let names =
-                    command.uses.iter().filter(|_| is_launched(variant)).map(|it| it.item.name.clone());
-                self.draft.set.extend(names);
             }
         }
         let (findings, text) = review.finish(|rewrites| {
@@ -83,7 +88,9 @@ impl Drafter<'_, '_> {
             self.doubt(Doubt::DynamoSource, pin.setting.text()?, &pin.setting.location());
             return None;
         };
-        self.assessed.entry(revision.clone()).or_insert_with(|| self.comparison.assess(&revision));
+        self.assessed
+            .entry(revision.clone())
+            .or_insert_with(|| self.comparison.assess(&revision, &self.draft.set));
         Some((revision, pin.setting.location()))
     }
 
@@ -101,7 +108,8 @@ impl Drafter<'_, '_> {
             };
             let migration = Migration { from: format!("Dynamo {pin}"), to: format!("Dynamo {new}"), proof };
             let is_a_guess = self.comparison.is_unplaced && self.comparison.symptom.is_none();
-            let obstacle = self.sharing(location.file()).or(is_a_guess.then_some(Obstacle::UnplacedTarget));
+            let obstacle =
+                (self.sharing)(location.file(), None, &[]).or(is_a_guess.then_some(Obstacle::UnplacedTarget));
             match obstacle.map_or_else(|| edit(text).map_err(Obstacle::Refused), Err) {
                 Ok(edited) => {
                     *text = edited;

@@ -13,6 +13,7 @@ use inferx_config::{
 use super::{Drafter, front};
 use crate::family::{
     Doubt, Finding, Kind, Obstacle,
+    item::Item,
     review::Review,
     rewrite, sources,
     usage::{self, Site, Use},
@@ -22,8 +23,7 @@ impl Drafter<'_, '_> {
     pub(super) fn script(&mut self, path: &str) {
         let Some(script) = self.follow(path) else { return };
         if usage::starts(&script, self.comparison.engine) {
-            let sharing = self.sharing(path);
-            return self.review_script(path, &script, sharing.as_ref());
+            return self.review_script(path, &script, false);
         }
         let helpers: Vec<_> =
             self.helpers(path).iter().filter_map(|it| Some((it.clone(), self.follow_helper(it)?))).collect();
@@ -32,7 +32,7 @@ impl Drafter<'_, '_> {
         if servers.peek().is_none() {
             self.doubt(Doubt::NoServer, path, &Location::new(path, 1, 0..0));
         }
-        servers.for_each(|(path, helper)| self.review_script(path, helper, Some(&Obstacle::Helper)));
+        servers.for_each(|(path, helper)| self.review_script(path, helper, true));
     }
 
     fn follow_helper(&mut self, path: &str) -> Option<Arc<Script>> {
@@ -70,16 +70,17 @@ impl Drafter<'_, '_> {
         folders.iter().flat_map(beside).filter(is_server).collect()
     }
 
-    fn review_script(&mut self, path: &str, script: &Script, sharing: Option<&Obstacle>) {
+    fn review_script(&mut self, path: &str, script: &Script, is_helper: bool) {
         let (comparison, shell) = (self.comparison, &self.project.shell);
         let (commands, doubts) = usage::of_script(script, comparison);
         self.draft.has_read_a_launch = true;
-        let obstacle = |setting: &Use<'_>| match &setting.site {
-            Site::Script(span) if span.file() != path => Some(Obstacle::Helper),
+        let sharing = self.sharing;
+        let obstacle = |setting: &Use<'_>, successors: &[Item]| match &setting.site {
+            Site::Script(span) if is_helper || span.file() != path => Some(Obstacle::Helper),
             _ if usage::is_read_by_script(script, setting) => {
                 Some(Obstacle::ReadByLauncher(setting.item.name.clone()))
             }
-            _ => sharing.cloned(),
+            _ => sharing(path, Some(&setting.item), successors),
         };
         let mut review = Review::new(comparison, &obstacle);
         commands.iter().for_each(|command| review.add(command, front(command, None), true));
@@ -101,7 +102,8 @@ impl Drafter<'_, '_> {
                 .any(|it| it.item.name == name && usage::is_read_by_script(script, it))
         };
         let is_noise = |it: &Finding| {
-            matches!(it.kind, Kind::AlreadyDead | Kind::Unknown(Doubt::Undeclared)) && is_own(&it.subject)
+            matches!(it.kind, Kind::AlreadyDead | Kind::Unknown(Doubt::Undeclared | Doubt::Uncompared))
+                && is_own(&it.subject)
         };
         self.draft.findings.extend(findings.into_iter().filter(|it| !is_noise(it)).chain(doubts));
         self.draft.set.extend(commands.iter().flat_map(|it| &it.uses).map(|it| it.item.name.clone()));

@@ -2,13 +2,13 @@
 
 mod pin;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 pub(super) use self::pin::{move_pin, revision_of, router_versions};
 use super::{
     Doubt, Finding, Kind, Proof, Remedy, Severity, Symptom,
     comparison::Comparison,
-    rules::Minimum,
+    rules::{Minimum, Term},
     sources::{self, Side},
 };
 use crate::engine::{Dynamo, Reach, Revision, Version};
@@ -24,11 +24,14 @@ pub(super) struct Assessment {
 }
 
 impl Comparison<'_> {
-    pub(super) fn assess(&self, pin: &Revision) -> Assessment {
+    pub(super) fn assess(&self, pin: &Revision, given: &BTreeSet<String>) -> Assessment {
         let dynamo = self.dynamo(pin);
         let found = |kind| Finding::new(kind, pin.to_string());
         let fatal = self.fatal_imports(pin, dynamo.as_deref());
         let mut findings = Vec::from_iter((!fatal.is_empty()).then(|| found(Kind::DynamoImports(fatal))));
+        let mut lost = BTreeSet::from_iter(dynamo.iter().flat_map(|it| self.overlooked(it, given)));
+        lost.extend(dynamo.iter().flat_map(|it| self.lost_arguments(it, Reach::Startup)));
+        findings.extend((!lost.is_empty()).then(|| found(Kind::DynamoArguments(Vec::from_iter(lost)))));
         let minimum = self.minimum().map(|it| (it, self.is_older(pin, dynamo.as_deref(), it)));
         if let Some((minimum, Some(true))) = minimum {
             // An old image that is past the rule's release has run with this pin.
@@ -37,7 +40,7 @@ impl Comparison<'_> {
             findings.push(finding.at_most(if has_run { Severity::Warning } else { Severity::Error }));
         }
         if findings.iter().any(Finding::blocks) {
-            return self.moved(pin, dynamo, findings);
+            return self.moved(pin, dynamo, findings, given);
         }
         if dynamo.is_none() || matches!(minimum, Some((_, None))) {
             let hint = minimum.filter(|(_, older)| older.is_none()).map(|(it, _)| it.hint(pin));
@@ -47,8 +50,14 @@ impl Comparison<'_> {
         Assessment { findings, successor: None, dynamo }
     }
 
-    fn moved(&self, pin: &Revision, pinned: Option<Arc<Dynamo>>, mut findings: Vec<Finding>) -> Assessment {
-        let Some((successor, proof)) = self.successor(pin, pinned.as_deref()) else {
+    fn moved(
+        &self,
+        pin: &Revision,
+        pinned: Option<Arc<Dynamo>>,
+        mut findings: Vec<Finding>,
+        given: &BTreeSet<String>,
+    ) -> Assessment {
+        let Some((successor, proof)) = self.successor(pin, pinned.as_deref(), given) else {
             let older = self.minimum().filter(|it| self.is_older(pin, pinned.as_deref(), it) != Some(false));
             findings.iter_mut().for_each(|finding| finding.remedy = older.map(|it| it.hint(pin)));
             return Assessment { findings, successor: None, dynamo: pinned };
@@ -72,7 +81,9 @@ impl Comparison<'_> {
         let names: Vec<String> = broken.into_iter().map(|(_, name)| name).collect();
         let differs =
             |pin: &String| self.new.version.is_some() && sources::pinned_version(pin) != self.new.version;
+        let lost = self.lost_arguments(dynamo, Reach::OnDemand);
         let kinds = [
+            (!lost.is_empty()).then_some(Kind::DynamoArguments(lost)),
             (!names.is_empty()).then_some(Kind::DynamoImports(names)),
             dynamo.engine_pin.clone().filter(differs).map(Kind::DynamoWantsEngine),
             starts.then_some(Kind::DynamoResolves),
@@ -95,8 +106,36 @@ impl Comparison<'_> {
         names
     }
 
-    /// The earliest Dynamo after the pinned one that meets the minimum and whose imports resolve.
-    fn successor(&self, pin: &Revision, pinned: Option<&Dynamo>) -> Option<(Revision, Proof)> {
+    /// The attributes that Dynamo reads and that only the target lacks. Past start-up, Dynamo also reads
+    /// what no flag ever filled, so there it takes the old image to tell.
+    fn lost_arguments(&self, dynamo: &Dynamo, reach: Reach) -> Vec<String> {
+        let before = self.old.as_ref().map(|old| dynamo.missing_arguments(&old.surface));
+        let was_there = |read| before.as_ref().map_or(reach == Reach::Startup, |it| !it.contains(&read));
+        let missing = dynamo.missing_arguments(&self.new.surface).into_iter();
+        missing.filter(|read| read.reach == reach && was_there(*read)).map(|read| read.name.clone()).collect()
+    }
+
+    /// The attributes that a rule replaces among the `given` flags, where Dynamo reads the old one and no
+    /// successor. Even with a default to fall back on, it would take the setting to be off.
+    fn overlooked(&self, dynamo: &Dynamo, given: &BTreeSet<String>) -> Vec<String> {
+        let attribute = |term: &Term| term.name.trim_start_matches('-').replace('-', "_");
+        let is_read = |term: &Term| dynamo.arguments.iter().any(|read| read.name == attribute(term));
+        let is_lost = |term: &&Term| term.is_flag() && self.new.accepted(&term.name).is_none();
+        let rules = self.migrations().filter(|rule| !rule.to.is_empty() && !rule.to.iter().any(is_read));
+        let lost = rules.flat_map(|rule| {
+            let has_successor = rule.to.iter().all(|term| given.contains(&term.name));
+            rule.from.iter().filter(move |term| has_successor || given.contains(&term.name))
+        });
+        lost.filter(|term| is_read(term)).filter(is_lost).map(attribute).collect()
+    }
+
+    /// The earliest Dynamo after the pinned one that meets the minimum and finds all it needs to start.
+    fn successor(
+        &self,
+        pin: &Revision,
+        pinned: Option<&Dynamo>,
+        given: &BTreeSet<String>,
+    ) -> Option<(Revision, Proof)> {
         let minimum = self.minimum();
         let suits = |candidate: &Revision| {
             let dynamo = self.dynamo(candidate)?;
@@ -104,7 +143,16 @@ impl Comparison<'_> {
             let misses = self.missed_module().is_some_and(|module| imports(&dynamo, module));
             let is_clean =
                 self.broken(&self.new, candidate)?.iter().all(|(reach, _)| *reach != Reach::Startup);
-            Some(is_clean && !is_older && !misses && !dynamo.imports.is_empty())
+            let lacks =
+                dynamo.missing_arguments(&self.new.surface).iter().any(|it| it.reach == Reach::Startup);
+            Some(
+                is_clean
+                    && !lacks
+                    && self.overlooked(&dynamo, given).is_empty()
+                    && !is_older
+                    && !misses
+                    && !dynamo.imports.is_empty(),
+            )
         };
         if let Some(minimum) = minimum.filter(|it| self.is_older(pin, pinned, it) != Some(false)) {
             // For the release that it names, a rule is evidence even without Dynamo's source.

@@ -173,7 +173,7 @@ fn a_variable_is_not_revived_for_an_image_whose_flags_show_that_it_was_dead() {
         let case = Case::script(&format!("{variables} sglang serve {flags}"));
         case.with_master("v0.5.12", "nightly-dev-20260815-abcdef12").to("v1.0.1")
     };
-    assert!(audit("--graph-prefill full").text.contains("--enable-w4a4-mxfp4-megamoe"));
+    assert_eq!(audit("--graph-prefill full").obstacle(), &Obstacle::UnknownOldSource);
     let later = audit("--newest-switch");
     assert!(!later.text.contains("megamoe") && later.findings().iter().any(|it| it.contains("already-dead")));
 }
@@ -241,7 +241,11 @@ fn a_missing_source_is_a_finding_but_an_outage_is_an_error() {
     let outcome = case.to("v0.5.21");
     assert_eq!(
         outcome.findings(),
-        ["warning dead-variable SGLANG_FAST", "warning unknown lmsysorg/sglang:deepseek-v4-hopper"]
+        [
+            "warning dead-variable SGLANG_FAST",
+            "warning unknown SGLANG_FAST",
+            "warning unknown lmsysorg/sglang:deepseek-v4-hopper"
+        ]
     );
     assert_eq!(case.to("v0.9.0").findings(), ["warning not-audited one"]);
     assert_eq!(case.to("nightly-dev-20261201-abcdef12").audit.new.unwrap().fidelity, Fidelity::Approximate);

@@ -30,12 +30,10 @@ pub(in crate::family) fn of_script(
     let mut reader = Reader { script, comparison, doubts: Vec::new() };
     let servers = script.servers().iter().filter(|server| engine_of(server) == Some(comparison.engine));
     let commands = servers.enumerate().map(|(index, server)| reader.command(index, server)).collect();
-    // A library's gaps are in code that most scripts never reach.
-    let is_own = |span: &Span| script.files().first().is_some_and(|own| own == span.file());
-    for gap in script.gaps().iter().filter(|gap| gap.kind == GapKind::Limit || is_own(&gap.span)) {
+    for gap in script.gaps() {
         let doubt = match gap.kind {
             GapKind::Outside => Doubt::Outside,
-            GapKind::Generated => Doubt::Computed,
+            GapKind::Generated => Doubt::Generated,
             _ => Doubt::Unreadable,
         };
         reader.doubt(doubt, gap.span.text(), Some(&gap.span));

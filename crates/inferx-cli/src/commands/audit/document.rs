@@ -2,7 +2,7 @@
 
 use inferx_audit::{
     engine::Engine,
-    family::{Audit, Basis, Fidelity, Finding, Migration, PinChange, Remedy, Survey},
+    family::{Audit, Basis, Fidelity, Finding, Migration, PinChange, Remedy, Survey, Verdict},
 };
 use serde::Serialize;
 
@@ -82,7 +82,7 @@ impl<'a> Document<'a> {
             findings: survey.audits.iter().flat_map(findings).collect(),
             families: survey.audits.iter().map(FamilyDocument::new).collect(),
             files: survey.changes.paths().collect(),
-            diff: survey.changes.diff(),
+            diff: survey.changes.diff() + &survey.unfinished.diff(),
             written: write && !survey.changes.is_empty(),
         }
     }
@@ -144,7 +144,7 @@ impl<'a> FamilyDocument<'a> {
         Self {
             family: &audit.family,
             engine: audit.engine.map(Engine::package),
-            verdict: if audit.new.is_some() { audit.verdict().to_string() } else { "not-audited".to_owned() },
+            verdict: audit.new.as_ref().map_or(Verdict::NotAudited, |_| audit.verdict()).to_string(),
             old: audit.old.as_ref().map(basis),
             new: audit.new.as_ref().map(basis),
             pins: audit.pins.iter().map(pin).collect(),

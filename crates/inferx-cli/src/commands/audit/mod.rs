@@ -1,6 +1,7 @@
 //! `inferx audit`.
 
 pub(super) mod document;
+mod history;
 pub(super) mod text;
 
 use std::{collections::HashMap, path::PathBuf};
@@ -9,9 +10,13 @@ use clap::{Args, Subcommand};
 use indexmap::IndexSet;
 use inferx_audit::{
     engine::Engine,
-    family::{Auditor, Finding, Kind, Omission, Upgrade},
+    family::{Audit, Auditor, Kind, Omission, Upgrade, Verdict},
 };
-use inferx_config::repo::{Family, Repository};
+use inferx_config::{
+    edit,
+    repo::{Family, FamilyError, Repository},
+    yaml::Problem,
+};
 use inferx_registry::{Catalog, CommitId, ImagePolicy, ImageRef, Resolver};
 
 use self::{document::Document, text::Text};
@@ -37,19 +42,19 @@ pub(crate) struct Arguments {
     /// Family keys or globs
     #[arg(value_name = "FAMILY", required_unless_present = "all")]
     families: Vec<String>,
-    /// Audit every family that runs the target's engine
+    /// Audit every family that runs the target's engine on the target's kind of GPU
     #[arg(long, conflicts_with = "families")]
     all: bool,
     /// The target image
     #[arg(long, value_name = "IMAGE", value_parser = target_image)]
     to: ImageRef,
-    /// The image that the settings were written for [default: each family's own]
+    /// The image that the settings were written for [default: each family's own or, after a bump, the one before it in git]
     #[arg(long, value_name = "IMAGE")]
     from: Option<ImageRef>,
     /// Read the engines from the wheels in DIR, and open no connection
     #[arg(long, value_name = "DIR")]
     wheels: Option<PathBuf>,
-    /// Make the proven migrations, also when other findings remain; the image stays as it is
+    /// Move the image, settings and pins of each family that can proceed, and leave the others alone
     #[arg(long)]
     write: bool,
     /// List the notes too, such as changed defaults; JSON always has them
@@ -67,7 +72,13 @@ impl Command {
         let engines = wiring::engines::open(context, args.wheels.as_deref())?;
         let auditor = Auditor::new(&repo, &*engines, &policy);
         let families = args.select(&repo, &auditor, &catalog)?;
-        let survey = auditor.audit_all(&args.upgrades(context, &catalog, families)?)?;
+        let mut survey = auditor.audit_all(&args.upgrades(context, &catalog, families)?)?;
+        if args.all {
+            survey.audits.extend(malformed(&repo));
+        }
+        for note in &survey.notes {
+            output::note(format_args!("{}: {note}", if note.is_warning() { "warning" } else { "note" }));
+        }
         if args.write {
             let folder = wiring::repo::folder(context)?;
             folder.write(&survey.changes).map_err(|error| Failure::new(Exit::No, error))?;
@@ -76,17 +87,30 @@ impl Command {
             Format::Text => output::print(Text { survey: &survey, written: args.write, notes: args.notes })?,
             Format::Json => output::json(&Document::new(&survey, args.write))?,
         }
-        let findings = || survey.audits.iter().flat_map(|audit| &audit.findings);
-        if let Some(finding) =
-            findings().find(|it| matches!(it.kind, Kind::NotAudited(Omission::NoSource(_))))
-        {
-            return Err(Failure::new(
-                if args.wheels.is_some() { Exit::BadInput } else { Exit::NoAnswer },
-                finding,
-            ));
+        for finding in survey.audits.iter().flat_map(Audit::unread) {
+            let exit = match finding.kind {
+                Kind::NotAudited(Omission::NoSource(_)) if args.wheels.is_some() => Exit::BadInput,
+                Kind::NotAudited(Omission::NoSource(_) | Omission::Unreachable(_)) => Exit::NoAnswer,
+                _ => continue,
+            };
+            return Err(Failure::new(exit, finding));
         }
-        Ok(Exit::unless(findings().any(Finding::blocks)))
+        Ok(Exit::unless(survey.audits.iter().any(|audit| audit.verdict() != Verdict::Proceed)))
     }
+}
+
+/// The entries and the master configs that cannot be read. Any of them may run the target's engine.
+fn malformed(repo: &Repository) -> Vec<Audit> {
+    let omitted = |name: &str, problem: &Problem| {
+        Audit::omitted(name, Omission::Malformed(problem.message().to_owned()), problem.location())
+    };
+    let entries = repo.names().filter_map(|name| match repo.family(name) {
+        Err(FamilyError::Malformed { problem, .. }) => Some(omitted(name, &problem)),
+        _ => None,
+    });
+    let is_lost = |file: &str| file.ends_with("-master.yaml") && repo.masters().all(|it| it.path() != file);
+    let files = repo.problems().iter().filter(|it| is_lost(it.location().file()));
+    entries.chain(files.map(|it| omitted(it.location().file(), it))).collect()
 }
 
 impl Arguments {
@@ -105,10 +129,19 @@ impl Arguments {
                 self.to
             )));
         };
-        for problem in repo.problems() {
-            output::note(problem.render_as("warning", None, false));
+        let of_engine = repo.families().iter().filter(|family| auditor.engine_of(family) == Some(engine));
+        let (fitting, others): (Vec<_>, Vec<_>) =
+            of_engine.partition(|it| edit::misfit(it, &self.to).is_none());
+        if fitting.is_empty() && repo.problems().is_empty() {
+            return Err(Failure::bad_input(format_args!("no family can run on {}", self.to)));
         }
-        Ok(repo.families().iter().filter(|family| auditor.engine_of(family) == Some(engine)).collect())
+        if !others.is_empty() {
+            output::note(format_args!(
+                "note: {engine} families on other GPUs, which are skipped: {}",
+                others.len()
+            ));
+        }
+        Ok(fitting)
     }
 
     fn upgrades<'a>(
@@ -117,16 +150,20 @@ impl Arguments {
         catalog: &Catalog,
         families: Vec<&'a Family>,
     ) -> Result<Vec<(&'a Family, Upgrade)>> {
-        let old = |family: &Family| self.from.clone().map_or_else(|| family.image(), Ok);
-        let olds = families.iter().map(|family| Ok(old(family)?)).collect::<Result<Vec<_>>>()?;
+        let upgrade = Upgrade::to(self.to.clone());
+        let olds = match &self.from {
+            Some(image) => vec![Some(image.clone()); families.len()],
+            None => history::earlier_images(context.root()?, &families, &upgrade),
+        };
         let commits = match self.wheels {
             Some(_) => HashMap::new(),
-            None => source_commits(context, catalog, [&self.to].into_iter().chain(&olds))?,
+            None => source_commits(context, catalog, [&self.to].into_iter().chain(olds.iter().flatten()))?,
         };
         let commit = |image: &ImageRef| commits.get(image).cloned().flatten();
-        let upgrade = |old: ImageRef| {
-            let upgrade = Upgrade::to(self.to.clone()).with_new_commit(commit(&self.to));
-            upgrade.with_old_commit(commit(&old)).with_old_image(old)
+        let upgrade = upgrade.with_new_commit(commit(&self.to));
+        let upgrade = |old: Option<ImageRef>| match old {
+            Some(old) => upgrade.clone().with_old_commit(commit(&old)).with_old_image(old),
+            None => upgrade.clone(),
         };
         Ok(families.into_iter().zip(olds.into_iter().map(upgrade)).collect())
     }

@@ -14,21 +14,35 @@ pub(super) struct Text<'a> {
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Survey { audits, changes, .. } = self.survey;
+        let Survey { audits, changes, unfinished, .. } = self.survey;
+        let mut unread = audits.iter().filter_map(|audit| Some((audit, audit.unread().next()?))).peekable();
+        let gap = if unread.peek().is_some() { "\n" } else { "" };
+        for (audit, finding) in unread {
+            let extent = if audit.new.is_some() { " in full" } else { "" };
+            let reason = match &finding.kind {
+                Kind::NotAudited(reason) => reason.to_string(),
+                _ => finding.to_string(),
+            };
+            writeln!(f, "{}", terminal(&format!("{} was not audited{extent}: {reason}", audit.family)))?;
+        }
+        f.write_str(gap)?;
         audits.iter().try_for_each(|audit| FamilyText { audit, notes: self.notes }.fmt(f))?;
         if !changes.is_empty() && !self.written {
             writeln!(f, "{}", changes.diff())?;
         }
+        if !unfinished.is_empty() {
+            let heading = "--write leaves these migrations out, since their families cannot proceed:";
+            writeln!(f, "{heading}\n\n{}", unfinished.diff())?;
+        }
         if audits.len() != 1 {
             let count =
                 |verdict| audits.iter().filter(|it| it.new.is_some() && it.verdict() == verdict).count();
-            let [proceed, uncertain, incompatible] =
-                [Verdict::Proceed, Verdict::Uncertain, Verdict::Incompatible].map(count);
-            let omitted = audits.len() - proceed - uncertain - incompatible;
-            let total = audits.len();
+            let [proceed, uncertain, incompatible, incomplete] =
+                [Verdict::Proceed, Verdict::Uncertain, Verdict::Incompatible, Verdict::Incomplete].map(count);
+            let (total, omitted) = (audits.len(), audits.iter().filter(|it| it.new.is_none()).count());
             writeln!(
                 f,
-                "{total} families: {proceed} can proceed, {uncertain} uncertain, {incompatible} incompatible, {omitted} not audited."
+                "{total} families: {proceed} can proceed, {uncertain} uncertain, {incompatible} incompatible, {incomplete} not audited in full, {omitted} not audited."
             )?;
         }
         let files = match changes.paths().len() {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use clap::{Args, Subcommand};
-use inferx_audit::engine::{BrokenImport, Engine, Reach, Revision, Surface};
+use inferx_audit::engine::{ArgumentRead, BrokenImport, Engine, Reach, Revision, Surface};
 use inferx_registry::{PortError, PortErrorKind};
 use inferx_report::text::terminal;
 use serde_json::json;
@@ -104,6 +104,12 @@ fn imports(context: &Context, named: &str, dynamo: &str, common: &Common) -> Res
     let engines = wiring::engines::open(context, common.wheels.as_deref())?;
     let needs = engines.dynamo(engine, &dynamo).map_err(failure)?;
     let broken = engines.broken_imports(engine, &revision, &dynamo).map_err(failure)?;
+    let surface = (!needs.arguments.is_empty())
+        .then(|| engines.surface(engine, &revision))
+        .transpose()
+        .map_err(failure)?;
+    let mut arguments = surface.map_or(Vec::new(), |surface| needs.missing_arguments(&surface));
+    arguments.retain(|read| read.reach == Reach::Startup);
     let at_startup = |broken: &BrokenImport| broken.import.reach == Reach::Startup;
     match common.format.format {
         Format::Json => {
@@ -111,7 +117,10 @@ fn imports(context: &Context, named: &str, dynamo: &str, common: &Common) -> Res
                 let origin = &broken.import.origin;
                 json!({"missing": broken.to_string(), "file": origin.file, "line": origin.line, "at_startup": at_startup(broken)})
             };
-            let broken: Vec<_> = broken.iter().map(row).collect();
+            let arguments = arguments.iter().map(|read| {
+                json!({"missing": read.name, "file": read.origin.file, "line": read.origin.line, "at_startup": true})
+            });
+            let broken: Vec<_> = broken.iter().map(row).chain(arguments).collect();
             output::json(
                 &json!({"imports": needs.imports.len(), "engine_pin": needs.engine_pin, "broken": broken}),
             )?;
@@ -127,6 +136,13 @@ fn imports(context: &Context, named: &str, dynamo: &str, common: &Common) -> Res
                     terminal(&format!("{}: {broken} is missing ({when})", broken.import.origin))
                 )?;
             }
+            for ArgumentRead { name, origin, .. } in &arguments {
+                writeln!(
+                    out,
+                    "{}",
+                    terminal(&format!("{origin}: the argument {name} is missing (at start-up)"))
+                )?;
+            }
             let (all, served) = (needs.imports.len(), needs.imports.len().saturating_sub(broken.len()));
             writeln!(
                 out,
@@ -135,7 +151,7 @@ fn imports(context: &Context, named: &str, dynamo: &str, common: &Common) -> Res
             writeln!(out, "Imports that resolve are evidence that the two work together, not proof.")
         })?,
     }
-    Ok(Exit::unless(!broken.is_empty()))
+    Ok(Exit::unless(!broken.is_empty() || !arguments.is_empty()))
 }
 
 fn parse_named(text: &str) -> Result<(Engine, Revision)> {

@@ -63,3 +63,29 @@ fn a_dynamo_without_the_backend_is_refused() {
     let error = Dynamo::read(Engine::Vllm, &source(&[("dynamo/sglang/main.py", "")])).unwrap_err();
     assert!(error.to_string().contains("no dynamo.vllm"), "{error}");
 }
+
+#[test]
+fn an_argument_is_needed_at_start_up_only_if_it_is_always_read() {
+    let main = "
+async def parse(argv):
+    Arguments.add_cli_args(parser)
+    parser.add_argument('--own')
+    parsed = parser.parse_args(argv)
+    check(parsed.always, parsed.own, getattr(parsed, 'optional', None), other.unrelated)
+    if parsed.first and parsed.second:
+        parsed.branch
+    if hasattr(parsed, 'tested'):
+        parsed.tested
+def serve(config):
+    config.server_args.later
+";
+    let dynamo = Dynamo::read(Engine::Sglang, &source(&[("dynamo/sglang/main.py", main)])).unwrap();
+    let reads = dynamo
+        .arguments
+        .iter()
+        .filter(|it| !it.optional)
+        .map(|it| (it.name.as_str(), it.reach == Reach::Startup));
+    let expected =
+        [("always", true), ("branch", false), ("first", true), ("later", false), ("second", false)];
+    assert_eq!(reads.collect::<Vec<_>>(), expected);
+}
