@@ -8,7 +8,7 @@ use divan::Bencher;
 use inferx_config::{
     edit::{self, changelog},
     files::{Changes, MemoryFiles},
-    launch::Launches,
+    launch::{Index, Launches},
     repo::Repository,
 };
 
@@ -53,6 +53,11 @@ fn repository(families: usize) -> Repository {
 fn bumped(repo: &Repository, families: usize) -> Changes {
     let named: Vec<_> = repo.families().iter().rev().take(families).collect();
     edit::bump(repo, &named, &"nvcr.io/acme/engine:2.0".parse().expect("an image")).expect("an edit").changes
+}
+
+#[divan::bench(args = FAMILIES, sample_count = 10)]
+fn build_the_index(bencher: Bencher, families: usize) {
+    bencher.with_inputs(|| repository(families)).bench_refs(|repo| drop(Index::of(repo).expect("an index")));
 }
 
 #[divan::bench(args = FAMILIES, sample_count = 10)]

@@ -1,5 +1,5 @@
 //! `inferx plan` as a whole process with every service replayed: one family and all of them, on the
-//! real snapshot.
+//! real snapshot and on five copies of it. It needs GNU time.
 //!
 //! `scripts/test fleet && cargo build --release -p inferx-cli && cargo bench --bench plan`
 //!
@@ -8,7 +8,7 @@
 
 mod snapshot;
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use inferx_adapters::{engines::EngineSources, files::Folder};
 use inferx_config::repo::Repository;
@@ -16,18 +16,23 @@ use inferx_refresh::{Refresher, Request};
 use inferx_registry::{Catalog, TagKind};
 use inferx_testkit::{Sandbox, ports::Recorder, wheels};
 
-const RUNS: usize = 5;
 /// One that needs only its image changed, and one whose recipes are all migrated.
 const FAMILIES: [&str; 2] = ["dsr1-fp8-h200-sglang-mtp", "dsr1-fp4-b200-dynamo-sglang-mtp"];
 
 fn main() {
     let Some(wheels) = wheels::folder(&["sglang==0.5.21"]) else { return };
     let engines = Arc::new(EngineSources::default().with_folder(wheels));
-    let Some(sandbox) = snapshot::scaled(1) else { return };
-    record(&sandbox, Recorder { engines, ..Recorder::default() });
-    for which in FAMILIES.into_iter().chain(["--all"]) {
-        measure(&sandbox, &["plan", which, "--replay", "tape", "--format", "json"]);
+    let mut costs = Vec::new();
+    for copies in [1, 5] {
+        let Some(sandbox) = snapshot::separate(copies) else { return };
+        record(&sandbox, Recorder { engines: engines.clone(), ..Recorder::default() });
+        for family in FAMILIES {
+            measure(&sandbox, family);
+        }
+        costs.push(measure(&sandbox, "--all"));
     }
+    let [cpu, memory] = [0, 1].map(|figure| costs[1][figure] / costs[0][figure]);
+    println!("five copies take {cpu:.1} times the CPU and {memory:.1} times the memory");
 }
 
 fn record(sandbox: &Sandbox, recorder: Recorder) {
@@ -49,19 +54,17 @@ fn record(sandbox: &Sandbox, recorder: Recorder) {
     }
 }
 
-fn measure(sandbox: &Sandbox, args: &[&str]) {
+fn measure(sandbox: &Sandbox, which: &str) -> [f64; 2] {
+    let args = &["plan", which, "--replay", "tape", "--format", "json"];
     let output = sandbox.inferx(args);
     assert!(matches!(output.code, Some(0 | 1)), "{}", output.stderr);
     let report = output.json();
     let plans = report["plans"].as_array().cloned().unwrap_or(vec![report]);
     let count = |key: &str| plans.iter().filter(|plan| !plan[key].is_null()).count();
-    let run = |_| {
-        let started = Instant::now();
-        sandbox.command(inferx_testkit::binary()).args(args).output().unwrap();
-        started.elapsed()
-    };
-    let mut times: Vec<_> = (0..RUNS).map(run).collect();
-    times.sort();
+    let [cpu, peak] = snapshot::cost(sandbox, args);
     let (planned, images, whole) = (plans.len(), count("image"), count("pull_request"));
-    println!("{planned:>5} planned, {images:>4} with an image, {whole:>4} whole {:>9.2?}", times[RUNS / 2]);
+    println!(
+        "{planned:>5} planned, {images:>4} with an image, {whole:>4} whole {cpu:>7.2} s CPU {peak:>5.0} MiB"
+    );
+    [cpu, peak]
 }

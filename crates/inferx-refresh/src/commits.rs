@@ -5,7 +5,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use inferx_config::repo::Repository;
+use inferx_config::{edit::changelog, repo::Repository};
 use inferx_registry::{CommitId, PortError, PortErrorKind};
 
 use crate::{Error, Ports};
@@ -51,8 +51,7 @@ impl Ports {
     pub(crate) fn has_changelog_moved_since(&self, base: &CommitId) -> Result<bool, Error> {
         let read = |commit| -> Result<_, Error> {
             let repository = self.repository_at(commit)?;
-            let path = repository.path(crate::tree::CHANGELOG);
-            Ok(path.map(|path| repository.files().read(&path)).transpose()?.flatten())
+            Ok(repository.files().read(&changelog::path(&repository))?)
         };
         let main = self.forge.base()?;
         Ok(main != *base && read(base)? != read(&main)?)

@@ -2,7 +2,7 @@
 //! always pass the scope guard.
 
 use inferx_config::{
-    edit::{self, Bump, changelog},
+    edit::{self, Bump, Group, changelog},
     files::Changes,
     repo::Repository,
 };
@@ -10,8 +10,6 @@ use inferx_registry::ImageRef;
 use inferx_report::pull::Cause;
 
 use crate::journal::Refresh;
-
-pub(crate) const CHANGELOG: &str = "perf-changelog.yaml";
 
 /// A base with some edits of one family, which have passed the scope guard.
 #[derive(Clone, Debug)]
@@ -40,15 +38,9 @@ impl Tree {
 
     /// The tree with the new image, and what the edit has to say.
     pub(crate) fn bumped(self, image: &ImageRef) -> Result<(Self, Vec<String>), Cause> {
-        let bump = self.bump(image)?;
-        let notes = bump.notes.iter().map(ToString::to_string).collect();
-        Ok((Self { changes: self.changes.then(bump.changes), ..self }, notes))
-    }
-
-    /// A bump guards its own changes.
-    fn bump(&self, image: &ImageRef) -> Result<Bump, Cause> {
-        let repository = self.repository()?;
-        edit::bump(&repository, &[repository.family(&self.family).map_err(refused)?], image).map_err(refused)
+        let group = Group::new(&self.base, [self.base.family(&self.family).map_err(refused)?]);
+        let Bump { changes, notes, .. } = group.bump(&self.changes, image).map_err(refused)?;
+        Ok((Self { changes, ..self }, notes.iter().map(ToString::to_string).collect()))
     }
 
     pub(crate) fn repository(&self) -> Result<Repository, Cause> {
@@ -60,7 +52,8 @@ impl Tree {
 
     /// Whether the master entry and every recipe still name `image`.
     pub(crate) fn has_image(&self, image: &ImageRef) -> bool {
-        self.bump(image).is_ok_and(|bump| bump.changes.is_empty())
+        let bump = |it: Repository| edit::bump(&it, &[it.family(&self.family).ok()?], image).ok();
+        self.repository().ok().and_then(bump).is_some_and(|bump| bump.changes.is_empty())
     }
 
     pub(crate) fn touches_changelog(&self) -> bool {

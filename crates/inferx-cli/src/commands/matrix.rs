@@ -181,12 +181,9 @@ impl Command {
         let rows = args.identify(&repository, matrix.rows);
         // On one line, since workflows pass it on as a step's output.
         output::write(|out| {
-            let mut line = std::io::BufWriter::with_capacity(1 << 16, out);
-            serde_json::to_writer(&mut line, &rows)?;
-            line.into_inner().map_err(std::io::IntoInnerError::into_error)?.write_all(b"\n")
+            serde_json::to_writer(&mut *out, &rows)?;
+            writeln!(out)
         })?;
-        // The process ends here, and freeing them row by row takes a tenth of its time.
-        std::mem::forget((rows, repository));
         Ok(Exit::Done)
     }
 }

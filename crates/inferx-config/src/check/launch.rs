@@ -2,7 +2,7 @@
 
 use super::{Rule, entry::duplicate_problem, finding::Report};
 use crate::{
-    launch::{Launch, Launches, Recipe},
+    launch::{Index, Launch, Launches, Recipe},
     repo::{Family, RecipeRef, Repository},
     yaml::{Document, Problem},
 };
@@ -24,7 +24,10 @@ pub(super) fn check(
         report.warn(Rule::DuplicateKey, duplicate_problem(duplicate));
     }
     outside(repository, family, launch, report);
-    sharing(repository, launches, family, launch, report);
+    match Index::of(repository) {
+        Ok(index) => sharing(repository, &index, family, launch, report),
+        Err(problem) => report.error(Rule::MissingScript, problem),
+    }
     patches(repository, launches, family, report);
 }
 
@@ -43,13 +46,13 @@ fn outside(repository: &Repository, family: &Family, launch: &Launch<'_>, report
 
 fn sharing(
     repository: &Repository,
-    launches: &Launches<'_>,
+    index: &Index<'_>,
     family: &Family,
     launch: &Launch<'_>,
     report: &mut Report<'_>,
 ) {
     let message = |path: &str| {
-        let others = launches.shared_with(path, family);
+        let others = index.shared_with(path, &[family.name()]);
         (!others.is_empty())
             .then(|| format!("{path} is also launched by {}, so an edit changes them too", others.join(", ")))
     };

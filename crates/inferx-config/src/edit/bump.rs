@@ -5,12 +5,12 @@ use std::fmt;
 use indexmap::{IndexMap, IndexSet};
 use inferx_registry::ImageRef;
 
-use super::{Misfit, OutOfScope, YamlEditor, guard::guard_with, misfit};
+use super::{Group, Misfit, OutOfScope, YamlEditor, misfit};
 use crate::{
-    files::Changes,
-    launch::{Container, IMAGE_KEYS, Launches, OWN_IMAGE_KEYS, Recipe, Setting, Variant},
+    files::{Change, Changes},
+    launch::{Container, IMAGE_KEYS, Index, Launches, OWN_IMAGE_KEYS, Recipe, Setting, Variant},
     repo::{Family, Repository},
-    yaml::{Document, Location, Node, Problem, Route, Scalar},
+    yaml::{Document, Location, Node, Problem, Route, Scalar, Source},
 };
 
 /// An image edit that has passed the scope guard.
@@ -82,38 +82,66 @@ pub enum Refusal {
 /// Each place keeps its quotes and its `#` or `/` spelling. Container aliases stay. Sharing a recipe
 /// with another family is a refusal only if that recipe has to change.
 pub fn bump(repo: &Repository, families: &[&Family], image: &ImageRef) -> Result<Bump, Refusal> {
-    if let Some(misfit) = families.iter().find_map(|family| misfit(family, image)) {
-        return Err(Refusal::Misfit(misfit));
-    }
-    let launches = Launches::new(repo);
-    let names: Vec<_> = families.iter().map(|family| family.name()).collect();
-    let mut edit = Edit { image, editors: IndexMap::new(), notes: Vec::new() };
-    let mut shared = Vec::new();
-    for family in families {
-        let launch = launches.recipes_of(family);
-        if let Some(problem) = launch.problems().first() {
-            return Err(Refusal::Unreadable(problem.clone()));
+    Group::new(repo, families.iter().copied()).bump(&Changes::new(), image)
+}
+
+impl Group<'_> {
+    /// [`bump`] on top of a `migration`, which leaves the images as they are. The result holds both.
+    pub fn bump(&self, migration: &Changes, image: &ImageRef) -> Result<Bump, Refusal> {
+        if let Some(misfit) = self.families.iter().find_map(|family| misfit(family, image)) {
+            return Err(Refusal::Misfit(misfit));
         }
-        edit.master(family)?;
-        for recipe in launch.recipes() {
-            for path in edit.recipe(family, recipe)? {
-                let others = launches.shared_with(path, family);
-                shared.extend(others.into_iter().filter(|it| !names.contains(it)).map(|it| (it, path)));
+        let (index, names) = (Index::of(self.repo).map_err(Refusal::Unreadable)?, self.names());
+        let masters = self.masters_after(migration).map_err(Refusal::Unreadable)?;
+        let migrated = self.repo.with_files(migration.over(self.repo.files().clone()));
+        let launches = Launches::of_families(&migrated, self.families.iter().copied());
+        let mut edit = Edit { image, editors: IndexMap::new(), notes: Vec::new() };
+        let mut shared = IndexMap::new();
+        for family in &self.families {
+            let launch = launches.recipes_of(family);
+            if let Some(problem) = launch.problems().first() {
+                return Err(Refusal::Unreadable(problem.clone()));
+            }
+            edit.master(family, masters.get(family.file()).unwrap_or(family.node().document()))?;
+            for recipe in launch.recipes() {
+                for path in edit.recipe(family, recipe)? {
+                    index
+                        .shared_with(path, &names)
+                        .into_iter()
+                        .for_each(|name| _ = shared.entry(name).or_insert(path));
+                }
+            }
+            for outside in launch.outside() {
+                edit.note(
+                    NoteKind::Outside,
+                    outside.location.clone(),
+                    format!("{outside}, and was not edited"),
+                );
             }
         }
-        for outside in launch.outside() {
-            edit.note(NoteKind::Outside, outside.location.clone(), format!("{outside}, and was not edited"));
+        if let Some((_, &path)) = shared.first() {
+            let families = shared.into_keys().map(str::to_owned).collect();
+            return Err(Refusal::Shared { path: path.to_owned(), families });
         }
+        let finished = edit.editors.values().map(YamlEditor::finish).collect::<Result<Vec<_>, _>>();
+        let changes =
+            finished.map_err(Refusal::Entangled)?.into_iter().fold(migration.clone(), Changes::then);
+        self.guard(&changes)?;
+        Ok(Bump { changes, notes: edit.notes })
     }
-    if let Some((_, path)) = shared.first() {
-        let families =
-            IndexMap::<_, _>::from_iter(shared.iter().copied()).into_keys().map(str::to_owned).collect();
-        return Err(Refusal::Shared { path: (*path).to_owned(), families });
+
+    /// The group's entries in each master config that `changes` edit.
+    fn masters_after(&self, changes: &Changes) -> Result<IndexMap<&str, Document>, Problem> {
+        let mut masters = IndexMap::new();
+        for master in self.repo.masters() {
+            let Some(bytes) = changes.get(master.path()).and_then(Change::after) else { continue };
+            let own = self.families.iter().filter(|it| it.file() == master.path()).map(|it| it.node().span());
+            let own = own.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+            let [_, after] = master.excerpts(Source::new(master.path(), bytes)?, own)?;
+            masters.insert(master.path(), after);
+        }
+        Ok(masters)
     }
-    let finished = edit.editors.values().map(YamlEditor::finish).collect::<Result<Vec<_>, _>>();
-    let changes = finished.map_err(Refusal::Entangled)?.into_iter().fold(Changes::new(), Changes::then);
-    guard_with(repo, &launches, &changes, &names)?;
-    Ok(Bump { changes, notes: edit.notes })
 }
 
 struct Edit<'a> {
@@ -123,7 +151,7 @@ struct Edit<'a> {
 }
 
 impl<'a> Edit<'a> {
-    fn master(&mut self, family: &'a Family) -> Result<(), Refusal> {
+    fn master(&mut self, family: &Family, master: &'a Document) -> Result<(), Refusal> {
         let old = family.image().ok();
         if old.as_ref() == Some(self.image) {
             return Ok(());
@@ -132,7 +160,7 @@ impl<'a> Edit<'a> {
         for entry in family.node().entries().filter(|entry| entry.name() != "image") {
             old.iter().try_for_each(|old| self.find_copies(entry.name(), entry.value, old))?;
         }
-        self.set(family.node().document(), &Route::of(&[family.name(), "image"]), &new.to_string())
+        self.set(master, &Route::of(&[family.name(), "image"]), &new.to_string())
     }
 
     /// Gives the files that change: the recipe, or those that it extends.

@@ -3,21 +3,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::yaml::{Node, Route};
+use crate::yaml::Route;
 
 /// A node or a variant as a tree of its own, with aliases and merges written out.
 pub(super) fn to_value(tree: impl Serialize) -> Value {
     // Only a key that is no string could fail, and theirs all are.
     serde_json::to_value(tree).unwrap_or_default()
-}
-
-fn written(node: Node<'_>) -> &str {
-    &node.document().text()[node.span()]
-}
-
-/// Whether two values are the same bytes and mean the same. Only an alias can part the two.
-pub(super) fn is_untouched(before: Node<'_>, after: Node<'_>) -> bool {
-    written(before) == written(after) && (!written(before).contains('*') || before == after)
 }
 
 /// The routes to the values that were changed, added or removed.

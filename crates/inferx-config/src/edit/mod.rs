@@ -31,6 +31,7 @@ mod bump;
 pub mod changelog;
 mod difference;
 mod editor;
+mod group;
 mod guard;
 mod misfit;
 mod patch;
@@ -38,6 +39,7 @@ mod patch;
 pub use bump::{Bump, Note, NoteKind, Refusal, bump};
 #[doc(hidden)]
 pub use editor::YamlEditor;
+pub use group::Group;
 pub use guard::{OutOfScope, Violation, ViolationKind, guard, guard_changes};
 pub use misfit::{Misfit, MisfitKind, misfit};
 pub use patch::{PatchError, apply_patch};

@@ -7,7 +7,7 @@ use std::{
 
 use inferx_registry::PortError;
 
-use super::{Files, diff, is_below};
+use super::{Files, diff, port::is_below};
 
 /// One file before and after. The two always differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,7 +90,7 @@ impl Changes {
 
     /// A unified diff that `git apply` takes. Bytes that are not UTF-8 are replaced.
     pub fn diff(&self) -> String {
-        self.iter().map(|(path, change)| diff::Patch { path, change }.to_string()).collect()
+        self.iter().map(|(path, change)| diff::unified(path, change.before(), change.after())).collect()
     }
 
     /// The tree that `base` would be with these changes.

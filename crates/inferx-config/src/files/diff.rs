@@ -1,60 +1,73 @@
-//! Git's patch format.
+//! Where two versions of a file differ, and git's format for it.
 
-use std::{fmt, ops::Range};
+use std::{fmt::Write, ops::Range};
 
-use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
+use diffy::{HunkRange, Line};
 
-use super::Change;
+/// How many equal lines stay on each side of the difference: room for context, and for a hunk to slide.
+const MARGIN: usize = 64;
 
-const CONTEXT_LINES: usize = 3;
-
-pub(super) struct Patch<'a> {
-    pub(super) path: &'a str,
-    pub(super) change: &'a Change,
+/// The bytes of `before` that `after` replaces. All before and after them is equal.
+pub(crate) fn replaced(before: &[u8], after: &[u8]) -> Range<usize> {
+    let is_same = |(old, new): &(&[u8], &[u8])| old == new;
+    // Whole blocks go first, since a master config is large and its edits are small.
+    let mut start = 0;
+    for size in [4096, 1] {
+        start += size
+            * before[start..]
+                .chunks_exact(size)
+                .zip(after[start..].chunks_exact(size))
+                .take_while(is_same)
+                .count();
+    }
+    let (mut old, mut new) = (&before[start..], &after[start..]);
+    for size in [4096, 1] {
+        let same = size * old.rchunks_exact(size).zip(new.rchunks_exact(size)).take_while(is_same).count();
+        (old, new) = (&old[..old.len() - same], &new[..new.len() - same]);
+    }
+    start..start + old.len()
 }
 
-impl fmt::Display for Patch<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (before, after) = (self.change.before(), self.change.after());
-        let (old_name, new_name) = (name("a", self.path), name("b", self.path));
-        writeln!(f, "diff --git {old_name} {new_name}")?;
-        // A tab ends a name that holds a space.
-        let end = if self.path.contains(' ') { "\t" } else { "" };
-        match (before, after) {
-            (None, _) => writeln!(f, "new file mode 100644\n--- /dev/null\n+++ {new_name}{end}"),
-            (_, None) => writeln!(f, "deleted file mode 100644\n--- {old_name}{end}\n+++ /dev/null"),
-            _ => writeln!(f, "--- {old_name}{end}\n+++ {new_name}{end}"),
-        }?;
-        let (old, new) = (lines(before), lines(after));
-        for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES) {
-            let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
-            let old_lines = extent(first.old_range().start..last.old_range().end);
-            let new_lines = extent(first.new_range().start..last.new_range().end);
-            writeln!(f, "@@ -{old_lines} +{new_lines} @@")?;
-            for line in hunk.iter().flat_map(|op| op.iter_changes(&old, &new)) {
-                write_line(f, line.tag(), line.value())?;
-            }
+/// The diff of one file. `None` is no file.
+pub(super) fn unified(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> String {
+    let (old_name, new_name) = (name("a", path), name("b", path));
+    // A tab ends a name that holds a space.
+    let end = if path.contains(' ') { "\t" } else { "" };
+    let header = match (before, after) {
+        (None, _) => format!("new file mode 100644\n--- /dev/null\n+++ {new_name}{end}"),
+        (_, None) => format!("deleted file mode 100644\n--- {old_name}{end}\n+++ /dev/null"),
+        _ => format!("--- {old_name}{end}\n+++ {new_name}{end}"),
+    };
+    let hunks = hunks(before.unwrap_or_default(), after.unwrap_or_default());
+    format!("diff --git {old_name} {new_name}\n{header}\n{hunks}")
+}
+
+fn hunks(before: &[u8], after: &[u8]) -> String {
+    let range = replaced(before, after);
+    let head = memchr::memrchr_iter(b'\n', &before[..range.start]).nth(MARGIN).map_or(0, |at| at + 1);
+    let rest = &before[range.end..];
+    let tail = memchr::memchr_iter(b'\n', rest).nth(MARGIN).map_or(0, |at| rest.len() - at - 1);
+    let skipped = memchr::memchr_iter(b'\n', &before[..head]).count();
+    let lines = |range: HunkRange| match range.len() {
+        1 => format!("{}", skipped + range.start()),
+        count => format!("{},{count}", skipped + range.start()),
+    };
+    let patch =
+        diffy::create_patch_bytes(&before[head..before.len() - tail], &after[head..after.len() - tail]);
+    let mut out = String::new();
+    for hunk in patch.hunks() {
+        _ = writeln!(out, "@@ -{} +{} @@", lines(hunk.old_range()), lines(hunk.new_range()));
+        for line in hunk.lines() {
+            let (sign, text) = match line {
+                Line::Context(text) => (' ', text),
+                Line::Delete(text) => ('-', text),
+                Line::Insert(text) => ('+', text),
+            };
+            let end = if text.ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
+            _ = write!(out, "{sign}{}{end}", String::from_utf8_lossy(text));
         }
-        Ok(())
     }
-}
-
-/// Only a line feed ends a line for git, so a lone carriage return must not.
-fn lines(bytes: Option<&[u8]>) -> Vec<&[u8]> {
-    bytes.unwrap_or_default().split_inclusive(|&byte| byte == b'\n').collect()
-}
-
-fn write_line(f: &mut fmt::Formatter<'_>, tag: ChangeTag, line: &[u8]) -> fmt::Result {
-    let end = if line.ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
-    write!(f, "{tag}{}{end}", String::from_utf8_lossy(line))
-}
-
-fn extent(lines: Range<usize>) -> String {
-    match lines.len() {
-        0 => format!("{},0", lines.start),
-        1 => format!("{}", lines.start + 1),
-        count => format!("{},{count}", lines.start + 1),
-    }
+    out
 }
 
 fn name(side: &str, path: &str) -> String {

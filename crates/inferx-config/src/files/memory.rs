@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use inferx_registry::PortError;
 
-use super::{Files, is_below};
+use super::{Files, port::is_below};
 
 /// A tree of files in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Which files each family launches, and which families launch each file.
+//! Which files each family launches.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -9,17 +9,16 @@ use std::{
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    EnginePatch, LaunchScript, Recipe, Variant,
+    EnginePatch, Index, LaunchScript, Recipe, Variant,
     bundle::{self, Pick},
     extends::read_recipe,
     patching,
     script::Scripts,
-    users::Users,
 };
 use crate::{
     repo::{Family, RecipeRef, Repository},
     shell::Shell,
-    yaml::{Document, Location, Node, Problem},
+    yaml::{Document, Location, Problem},
 };
 
 /// Where `setup_script` is looked for, from the project root.
@@ -31,7 +30,6 @@ pub struct Launches<'r> {
     repo: &'r Repository,
     recipes: HashMap<String, RecipeFile>,
     scripts: OnceLock<Result<Scripts, Problem>>,
-    users: OnceLock<Result<Users<'r>, Problem>>,
     shell: Shell,
 }
 
@@ -75,10 +73,18 @@ pub enum OutsideKind {
 impl<'r> Launches<'r> {
     /// Reads no file yet.
     pub fn new(repo: &'r Repository) -> Self {
-        let named = repo.families().iter().flat_map(Family::recipes);
+        Self::of_families(repo, repo.families())
+    }
+
+    /// For these families alone.
+    pub(crate) fn of_families<'f>(
+        repo: &'r Repository,
+        families: impl IntoIterator<Item = &'f Family>,
+    ) -> Self {
+        let named = families.into_iter().flat_map(Family::recipes);
         let recipes = named.filter_map(|recipe| Some((repo.path(recipe.path())?, OnceLock::new()))).collect();
         let shell = Shell::new(repo.files().clone());
-        Self { repo, recipes, scripts: OnceLock::new(), users: OnceLock::new(), shell }
+        Self { repo, recipes, scripts: OnceLock::new(), shell }
     }
 
     /// What a family of this repository launches. What is wrong is in [`Launch::problems`].
@@ -89,32 +95,14 @@ impl<'r> Launches<'r> {
         launch
     }
 
-    /// The families that launch the recipe or script at `path`, which is from the repository root and
-    /// has its links followed. A file counts too if theirs extends, sources or runs it.
+    /// See [`Index::users`].
     pub fn users(&self, path: &str) -> Vec<&'r Family> {
-        self.index().map(|users| users.of(path).to_vec()).unwrap_or_default()
+        Index::of(self.repo).map(|index| index.users(path)).unwrap_or_default()
     }
 
-    /// Whether a launcher starts the file at `path`. It fails if nobody can tell who launches what.
-    pub(crate) fn is_script(&self, path: &str) -> Result<bool, Problem> {
-        Ok(self.index()?.is_script(path))
-    }
-
-    fn index(&self) -> Result<&Users<'r>, Problem> {
-        let find = || Users::find(self.repo, self.scripts().map_err(Problem::clone)?, &self.shell);
-        self.users.get_or_init(find).as_ref().map_err(Problem::clone)
-    }
-
-    /// The other families that launch a file, with the malformed ones that seem to name it.
+    /// See [`Index::shared_with`].
     pub fn shared_with(&self, path: &str, family: &Family) -> Vec<&'r str> {
-        let mut names: Vec<_> = self.users(path).into_iter().map(Family::name).collect();
-        if !self.repo.problems().is_empty() {
-            let entries = self.repo.masters().flat_map(|master| master.root().entries());
-            let malformed = entries.filter(|entry| self.repo.family(entry.name()).is_err());
-            names.extend(malformed.filter(|entry| may_launch(entry.value, path)).map(|entry| entry.name()));
-        }
-        names.retain(|name| *name != family.name());
-        names
+        Index::of(self.repo).map(|index| index.shared_with(path, &[family.name()])).unwrap_or_default()
     }
 
     /// The steps of a family's launch that change its engine. What is in [`Launch::outside`] is not seen.
@@ -181,8 +169,7 @@ impl<'r> Launches<'r> {
     }
 
     fn scripts(&self) -> Result<&Scripts, &Problem> {
-        let unlisted = |error| Problem::unread("benchmarks", error);
-        self.scripts.get_or_init(|| Scripts::read(self.repo).map_err(unlisted)).as_ref()
+        self.scripts.get_or_init(|| Scripts::read(self.repo)).as_ref()
     }
 
     fn add_scripts(&self, family: &Family, launch: &mut Launch<'_>) {
@@ -226,16 +213,6 @@ impl<'r> Launches<'r> {
 }
 
 type Selection<'a> = (&'a [Document], Vec<Option<Pick>>);
-
-/// Whether an entry that cannot be read has the file's name and folder, or a script's model and precision.
-fn may_launch(entry: Node<'_>, path: &str) -> bool {
-    let text = serde_json::to_string(&entry).unwrap_or_default();
-    let name = path.rsplit('/').next().unwrap_or(path);
-    match name.strip_suffix(".sh") {
-        Some(stem) => stem.split('_').take(3).all(|part| text.contains(part)),
-        None => path.rsplit('/').take(2).all(|part| text.contains(part)),
-    }
-}
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {

@@ -27,15 +27,16 @@
 
 mod bundle;
 mod extends;
+mod index;
 mod launches;
 mod patching;
 mod recipe;
 mod script;
 mod setting;
-mod users;
 mod variant;
 
 pub(crate) use extends::read_recipe;
+pub use index::Index;
 pub use launches::{Launch, Launches, Outside, OutsideKind};
 pub use patching::EnginePatch;
 pub(crate) use patching::patches_in;

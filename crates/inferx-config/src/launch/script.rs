@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use inferx_registry::PortError;
 use memchr::memmem;
 
-use crate::repo::{Family, Repository, SearchItem, Workload};
+use crate::{
+    repo::{Family, Repository, SearchItem, Workload},
+    yaml::Problem,
+};
 
 const LLM_D: &str = "llmd-vllm";
 /// Each is listed by itself, since it may be a link.
@@ -61,8 +63,11 @@ impl Naming {
 }
 
 impl Scripts {
-    pub(super) fn read(repo: &Repository) -> Result<Self, PortError> {
-        let list = |folder: &str| repo.files().list(&repo.path(folder).unwrap_or_default());
+    pub(super) fn read(repo: &Repository) -> Result<Self, Problem> {
+        let list = |folder: &str| {
+            let path = repo.path(folder).unwrap_or_default();
+            repo.files().list(&path).map_err(|error| Problem::unread(&path, error))
+        };
         let in_project = |path: &String| path[repo.project_root().len()..].trim_start_matches('/').to_owned();
         let mut existing = BTreeSet::new();
         for folder in FOLDERS {
@@ -75,7 +80,8 @@ impl Scripts {
             else {
                 continue;
             };
-            let bytes = repo.files().read(&path)?.unwrap_or_default();
+            let bytes =
+                repo.files().read(&path).map_err(|error| Problem::unread(&path, error))?.unwrap_or_default();
             if memmem::find(&bytes, b"SPEC_SUFFIX").is_some() {
                 launchers.insert(name.to_owned(), Naming::of(&bytes));
             }

@@ -51,11 +51,7 @@ fn write_value(out: &mut String, value: &Value) {
 
 fn write_string(out: &mut String, text: &str) {
     out.push('"');
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\') {
-        out.push_str(text);
-    } else {
-        text.encode_utf16().for_each(|unit| write_unit(out, unit));
-    }
+    text.encode_utf16().for_each(|unit| write_unit(out, unit));
     out.push('"');
 }
 

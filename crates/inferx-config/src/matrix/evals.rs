@@ -9,7 +9,10 @@ use super::{
     Recipes, Row, Value,
     identity::{EVAL_MARKS, groups},
 };
-use crate::repo::{Feature, Repository};
+use crate::{
+    repo::{Feature, Repository},
+    yaml::Problem,
+};
 
 /// Below this concurrency an eval takes too long.
 const LEAST_CONCURRENCY: u32 = 16;
@@ -29,10 +32,10 @@ pub(super) struct Selector<'a>(pub(super) &'a Repository);
 
 impl Selector<'_> {
     /// The default selection. Older generators add AgentX only `for_eval_jobs`.
-    pub(super) fn mark(self, mut rows: Vec<Row>, for_eval_jobs: bool) -> Vec<Row> {
+    pub(super) fn mark(self, mut rows: Vec<Row>, for_eval_jobs: bool) -> Result<Vec<Row>, Problem> {
         let mut picks = single_node_picks(&rows);
         picks.extend(top_of_each_shape(&rows, has_eval_lengths));
-        picks.extend(self.agentic_picks(&rows, for_eval_jobs));
+        picks.extend(self.agentic_picks(&rows, for_eval_jobs)?);
         for row in &mut rows {
             match self.vendor_suite(row) {
                 Some(suite) => self.run(row, suite),
@@ -50,7 +53,7 @@ impl Selector<'_> {
         }
         self.drop_collisions(&mut rows);
         rows.retain(|row| row.runs_eval() || !row.is_eval_only());
-        rows
+        Ok(rows)
     }
 
     /// An eval at every point. The multi-node rows of one shape become one job.
@@ -114,14 +117,17 @@ impl Selector<'_> {
         (row.is_agentic() && self.has(Feature::EvalSuites)).then_some(suite)
     }
 
-    fn agentic_picks(self, rows: &[Row], for_eval_jobs: bool) -> Vec<usize> {
+    fn agentic_picks(self, rows: &[Row], for_eval_jobs: bool) -> Result<Vec<usize>, Problem> {
         let is_default = self.has(Feature::AgenticEvals);
         let wanted = |row: &Row| {
             row.is_agentic() && (is_default || (for_eval_jobs && self.vendor_suite(row).is_none()))
         };
         let mut recipes = self.has(Feature::EvalPerEnvironment).then(|| Recipes::new(self.0));
+        let mut unread = None;
         let mut identify = |row: &Row, keys: &[&str]| {
-            let environment = recipes.as_mut().and_then(|recipes| recipes.engine_environment(row));
+            let environment = recipes
+                .as_mut()
+                .and_then(|it| it.engine_environment(row).map_err(|it| unread = Some(it)).ok());
             row.only(keys) + &environment.unwrap_or_default()
         };
         let keys = if is_default { &[SERVER, &["image"]].concat() } else { DEPLOYMENT };
@@ -135,7 +141,7 @@ impl Selector<'_> {
             let tops = deployments.iter().filter_map(|group| top(rows, group));
             picks.extend(tops.filter(|&index| !is_eligible(&rows[index])));
         }
-        picks
+        unread.map_or(Ok(picks), Err)
     }
 
     /// The dashboard keeps one result of the evals that it cannot tell apart, so only one is run:

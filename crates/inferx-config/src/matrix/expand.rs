@@ -22,13 +22,13 @@ impl<'a> Expander<'a> {
     }
 
     pub(super) fn add(&mut self, family: &Family) -> Result<(), Problem> {
-        let (fields, runners) = (Template::family_fields(family), self.runners(family.runner()));
+        let runners = self.runners(family.runner());
         let scenarios = family.scenarios().iter().filter(|scenario| self.request.wants(scenario.workload()));
         for scenario in scenarios.filter(|_| !runners.is_empty()).collect::<Vec<_>>() {
             for item in scenario.items() {
                 let template = Template { repository: self.repository, family, scenario, item };
-                let added = template.row(&fields).and_then(|row| self.add_item(template, row, &runners));
-                added.map_err(|message| item.node().problem(message))?;
+                let row = template.row().map_err(|message| item.node().problem(message))?;
+                self.add_item(template, row, &runners)?;
             }
         }
         Ok(())
@@ -54,7 +54,7 @@ impl<'a> Expander<'a> {
         runners
     }
 
-    fn add_item(&mut self, template: Template<'_>, mut row: Row, runners: &[&str]) -> Result<(), String> {
+    fn add_item(&mut self, template: Template<'_>, mut row: Row, runners: &[&str]) -> Result<(), Problem> {
         let Template { family, scenario, item, .. } = template;
         let (workload, multinode) = (scenario.workload(), family.is_multinode());
         let concurrencies = self.request.selection.concurrencies(&item.concurrencies, workload, multinode);
@@ -62,10 +62,12 @@ impl<'a> Expander<'a> {
             return Ok(());
         }
         if self.rows.len() + concurrencies.len().saturating_mul(runners.len()) > MAX_ROWS {
-            return Err(format!("the matrix grows past the limit of {MAX_ROWS} rows"));
+            return Err(item.node().problem(format!("the matrix grows past the limit of {MAX_ROWS} rows")));
         }
         if multinode && self.repository.dialect().has(Feature::NodeCount) {
-            row.0.set("node-count", item.num_nodes.map_or_else(|| self.nodes.count(&row), Ok)?);
+            let mut counted = || self.nodes.count(&row)?.map_err(|message| item.node().problem(message));
+            let nodes = item.num_nodes.map_or_else(&mut counted, Ok)?;
+            row.0.set("node-count", nodes);
         }
         let mut push = |runner: &str, points: &[u32]| {
             let job = self.rows.push_mut(row.clone());

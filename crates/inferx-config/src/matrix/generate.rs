@@ -64,7 +64,7 @@ pub fn generate(repository: &Repository, request: &Request) -> Result<Matrix, Ma
     if let Selection::TestConfig(config) = &request.selection {
         config.keep_experiments(&mut rows)?;
     }
-    Ok(Matrix { rows: select_evals(repository, rows, request.evals, request.trim), warnings })
+    Ok(Matrix { rows: select_evals(repository, rows, request.evals, request.trim)?, warnings })
 }
 
 pub(super) fn validate(repository: &Repository, family: &Family) -> Result<(), Problem> {
@@ -79,22 +79,27 @@ pub(super) fn validate(repository: &Repository, family: &Family) -> Result<(), P
     family.recipes().try_for_each(|reference| recipes.require(&reference))
 }
 
-pub(super) fn select_evals(repository: &Repository, rows: Vec<Row>, evals: Evals, trimmed: bool) -> Vec<Row> {
+pub(super) fn select_evals(
+    repository: &Repository,
+    rows: Vec<Row>,
+    evals: Evals,
+    trimmed: bool,
+) -> Result<Vec<Row>, Problem> {
     let selector = Selector(repository);
     let rows = match evals {
         Evals::None => rows,
-        Evals::Marked => selector.mark(rows, false),
-        Evals::Only => selector.mark(rows, true),
+        Evals::Marked => selector.mark(rows, false)?,
+        Evals::Only => selector.mark(rows, true)?,
         Evals::All => selector.mark_all(rows),
-        Evals::Smoke => smoke(&selector.mark(rows, false)),
+        Evals::Smoke => smoke(&selector.mark(rows, false)?),
     };
     let rows = if trimmed { trim(&rows) } else { rows };
-    match evals {
+    Ok(match evals {
         Evals::Only | Evals::All => {
             rows.into_iter().filter(Row::runs_eval).map(Row::into_eval_only).collect()
         }
         _ => rows,
-    }
+    })
 }
 
 impl FullSweep {

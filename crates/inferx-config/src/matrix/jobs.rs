@@ -14,14 +14,14 @@ use crate::{
 ///
 /// It does not ask whether today's generator would take the entry, so it suits old commits too.
 pub fn rows(repository: &Repository, family: &Family) -> Result<Vec<Row>, Problem> {
-    let mut rows = select_evals(repository, unmarked(repository, family)?, Evals::Marked, false);
+    let mut rows = select_evals(repository, unmarked(repository, family)?, Evals::Marked, false)?;
     rows.retain(|row| !row.is_eval_only());
     Ok(rows)
 }
 
 /// The jobs of a smoke run: each deployment at its lowest concurrency, then its lowest default eval.
 pub fn smoke(repository: &Repository, family: &Family) -> Result<Vec<Row>, Problem> {
-    Ok(select_evals(repository, runnable(repository, family)?, Evals::Smoke, false))
+    select_evals(repository, runnable(repository, family)?, Evals::Smoke, false)
 }
 
 /// The jobs of the full sweep that a changelog entry starts: throughput, then the eval-only jobs.
@@ -29,7 +29,7 @@ pub fn smoke(repository: &Repository, family: &Family) -> Result<Vec<Row>, Probl
 /// Throughput rows have their `recipe-fingerprint`, unless upstream's would cover the recipe too.
 pub fn sweep(repository: &Repository, family: &Family) -> Result<Vec<Row>, Problem> {
     let rows = runnable(repository, family)?;
-    let evals = select_evals(repository, rows.clone(), Evals::Only, false);
+    let evals = select_evals(repository, rows.clone(), Evals::Only, false)?;
     let planned = rows.into_iter().map(|row| match fingerprint(repository, &row) {
         Some(fingerprint) => row.with("recipe-fingerprint", fingerprint),
         None => row,

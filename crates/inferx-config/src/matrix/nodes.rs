@@ -17,7 +17,7 @@ use crate::{
 ///
 /// `None` if the repository does not say enough.
 pub fn node_count(repository: &Repository, row: &Row) -> Option<u32> {
-    row.node_count().or_else(|| NodeCounter::new(repository).count(row).ok())
+    row.node_count().or_else(|| NodeCounter::new(repository).count(row).ok()?.ok())
 }
 
 pub(super) struct NodeCounter<'a> {
@@ -30,15 +30,16 @@ impl<'a> NodeCounter<'a> {
         Self { repository, recipes: Recipes::new(repository) }
     }
 
-    pub(super) fn count(&mut self, row: &Row) -> Result<u32, String> {
-        let total = match self.of_recipe(row).map_err(|problem| problem.to_string())? {
-            Some(total) => total,
-            None => self.of_role(row, "prefill")?.saturating_add(self.of_role(row, "decode")?),
-        };
-        u32::try_from(total)
-            .ok()
-            .filter(|&total| total > 0)
-            .ok_or_else(|| format!("a job cannot have {total} nodes"))
+    /// The inner error says what the configs lack. The outer one is a recipe that cannot be read.
+    pub(super) fn count(&mut self, row: &Row) -> Result<Result<u32, String>, Problem> {
+        let in_recipe = self.of_recipe(row)?;
+        let of_roles = || Ok(self.of_role(row, "prefill")?.saturating_add(self.of_role(row, "decode")?));
+        Ok(in_recipe.map_or_else(of_roles, Ok).and_then(|total| {
+            u32::try_from(total)
+                .ok()
+                .filter(|&it| it > 0)
+                .ok_or_else(|| format!("a job cannot have {total} nodes"))
+        }))
     }
 
     fn of_recipe(&mut self, row: &Row) -> Result<Option<i64>, Problem> {

@@ -51,12 +51,13 @@ impl<'a> Recipes<'a> {
     }
 
     /// The variables that the row's engine gets, as text that is equal when they are.
-    pub(super) fn engine_environment(&mut self, row: &Row) -> Option<String> {
-        let recipe = self.of(row).ok()??;
-        let variant = recipe
-            .variants()
-            .iter()
-            .find(|variant| row.is_multinode() || conflict(variant, row).is_none())?;
+    pub(super) fn engine_environment(&mut self, row: &Row) -> Result<String, Problem> {
+        let recipe = self.of(row)?;
+        let mut variants = recipe.iter().flat_map(Recipe::variants);
+        let Some(variant) = variants.find(|variant| row.is_multinode() || conflict(variant, row).is_none())
+        else {
+            return Ok(String::new());
+        };
         let roles = variant.roles().into_iter().map(|role| (role.kind.to_string(), role.env));
         let scopes = roles.chain([(String::new(), variant.environment())]);
         let variables = scopes.flat_map(|(scope, settings)| {
@@ -64,7 +65,7 @@ impl<'a> Recipes<'a> {
                 .into_iter()
                 .map(move |setting| ((scope.clone(), setting.name()), Value::of(setting.value())))
         });
-        Some(format!("{:?}", variables.collect::<BTreeMap<_, _>>()))
+        Ok(format!("{:?}", variables.collect::<BTreeMap<_, _>>()))
     }
 }
 

@@ -20,8 +20,11 @@ pub(super) struct Template<'a> {
 
 impl Template<'_> {
     /// A row with its fields in upstream's order. `conc`, and an AgentX `exp-name`, are yet to be set.
-    pub(super) fn row(self, family_fields: &Fields) -> Result<Row, String> {
-        let mut row = family_fields.clone();
+    pub(super) fn row(self) -> Result<Row, String> {
+        let mut row = Fields::default();
+        for key in ["image", "model", "model-prefix", "precision", "framework", "runner"] {
+            copy(&mut row, self.family.node(), key);
+        }
         match self.scenario.workload() {
             Workload::Fixed { isl, osl } => self.fixed(&mut row, isl, osl),
             Workload::Agentic => self.agentic(&mut row)?,
@@ -31,14 +34,6 @@ impl Template<'_> {
             copy(&mut row, self.item.node(), key);
         }
         Ok(Row(row))
-    }
-
-    pub(super) fn family_fields(family: &Family) -> Fields {
-        let mut fields = Fields::default();
-        for key in ["image", "model", "model-prefix", "precision", "framework", "runner"] {
-            copy(&mut fields, family.node(), key);
-        }
-        fields
     }
 
     fn has(self, feature: Feature) -> bool {

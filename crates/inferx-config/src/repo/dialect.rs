@@ -8,7 +8,7 @@ use std::sync::Arc;
 use inferx_registry::PortError;
 use memchr::memmem;
 
-use super::{Family, Layout, Repository, Topology};
+use super::{Family, Layout, Topology};
 use crate::files::Files;
 
 /// Where generators have lived, from the project root, the newest first.
@@ -116,16 +116,16 @@ impl Generator {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Dialect {
     features: Vec<Feature>,
     source: Option<Vec<u8>>,
 }
 
 impl Dialect {
-    pub(super) fn of(repository: &Repository, generator: Option<&Generator>) -> Self {
+    pub(super) fn of(generator: Option<Generator>, layout: Layout, families: &[Family]) -> Self {
         let source = generator.map(|it| it.0.concat());
-        let era = era(repository);
+        let era = era(layout, families);
         let has = |(_, marker, eras): &&(Feature, &str, &[Era])| match &source {
             Some(source) => memmem::find(source, marker.as_bytes()).is_some(),
             None => eras.contains(&era),
@@ -145,9 +145,9 @@ impl Dialect {
     }
 }
 
-fn era(repository: &Repository) -> Era {
-    let mut topologies = repository.families().iter().flat_map(Family::items).map(|item| &item.topology);
-    match repository.layout() {
+fn era(layout: Layout, families: &[Family]) -> Era {
+    let mut topologies = families.iter().flat_map(Family::items).map(|item| &item.topology);
+    match layout {
         Layout::Fragments if topologies.any(|topology| topology.first().gpus.is_some()) => Era::GpusPerWorker,
         Layout::Fragments => Era::Fragments,
         Layout::Recipes => Era::Recipes,

@@ -38,6 +38,7 @@ pub(crate) use keys::unknown_keys;
 pub use layout::Layout;
 pub use recipe_ref::RecipeRef;
 pub(crate) use recipe_ref::setting_path;
+pub(crate) use repository::LaunchedFiles;
 pub use repository::Repository;
 pub(crate) use rules::faults;
 pub(crate) use runners::Shape;

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex},
 };
 
 use super::{
@@ -23,6 +23,19 @@ pub struct Repository {
     project_root: &'static str,
     layout: Layout,
     configs: Arc<Configs>,
+    /// What [`Index`](crate::launch::Index) has found, once it has been asked.
+    pub(crate) index: Arc<Mutex<Option<Arc<LaunchedFiles>>>>,
+}
+
+/// By real path.
+pub(crate) type LaunchedFiles = HashMap<String, LaunchedFile>;
+
+#[derive(Debug, Default)]
+pub(crate) struct LaunchedFile {
+    /// Positions in [`Repository::families`].
+    pub(crate) users: Vec<usize>,
+    /// Whether a launcher starts it as some family's script.
+    pub(crate) is_script: bool,
 }
 
 #[derive(Debug, Default)]
@@ -33,8 +46,7 @@ struct Configs {
     families: Vec<Family>,
     names: HashMap<String, Outcome>,
     runners: Runners,
-    generator: Option<Generator>,
-    dialect: OnceLock<Dialect>,
+    dialect: Dialect,
     problems: Vec<Problem>,
     /// Why a whole master config is missing from `masters`.
     lost_master: Option<Problem>,
@@ -92,8 +104,15 @@ impl Repository {
         let layout = place.layout(&configs.families);
         let real = |path: &String| Some((files.real_path(path).ok()?, path.clone()));
         configs.listed_as = place.masters.iter().rev().filter_map(real).collect();
-        configs.generator = Generator::read(&*files, place.project_root)?;
-        Ok(Self { files, project_root: place.project_root, layout, configs: Arc::new(configs) })
+        configs.dialect =
+            Dialect::of(Generator::read(&*files, place.project_root)?, layout, &configs.families);
+        Ok(Self {
+            files,
+            project_root: place.project_root,
+            layout,
+            configs: Arc::new(configs),
+            index: Arc::default(),
+        })
     }
 
     /// The repository as it would be with these changes.
@@ -105,25 +124,15 @@ impl Repository {
                 || path.ends_with("/runners.yaml")
                 || Generator::is_at(path)
         };
-        if !changes.paths().any(is_config) {
-            return Ok(Self { files, ..self.clone() });
+        if changes.paths().any(is_config) {
+            return Self::load(files);
         }
-        let is_master = |path: &str| self.masters().any(|master| master.path() == path);
-        let edits_masters =
-            self.configs.lost_files.is_empty() && changes.paths().all(|it| is_master(it) || !is_config(it));
-        match edits_masters.then(|| self.edited_masters(changes)).flatten() {
-            Some(masters) => Self::load_with(files, masters, self.runners().document().cloned()),
-            None => Self::load(files),
-        }
+        Ok(Self { files, index: Arc::default(), ..self.clone() })
     }
 
-    /// `None` if one is deleted or broken.
-    fn edited_masters(&self, changes: &Changes) -> Option<Vec<Document>> {
-        let edited = |master: &Document| match changes.get(master.path()) {
-            Some(change) => master.edited(change.after()?).ok(),
-            None => Some(master.clone()),
-        };
-        self.masters().map(edited).collect()
+    /// The same families and the same index over other files, for changes that leave both as they are.
+    pub(crate) fn with_files(&self, files: Arc<dyn Files>) -> Self {
+        Self { files, ..self.clone() }
     }
 
     /// The families that could be read, by master config and then in the order written.
@@ -213,7 +222,7 @@ impl Repository {
     }
 
     pub(crate) fn dialect(&self) -> &Dialect {
-        self.configs.dialect.get_or_init(|| Dialect::of(self, self.configs.generator.as_ref()))
+        &self.configs.dialect
     }
 }
 

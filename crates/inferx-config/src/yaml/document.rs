@@ -1,14 +1,21 @@
-//! A parsed file. Its nodes lie in one flat list, so that parsing allocates next to nothing.
+//! A parsed file, and handles to its values.
 
-use std::{collections::HashMap, fmt, ops::Range};
+use std::{fmt, iter, ops::Range, sync::Arc};
 
-use super::{Node, Problem, Source, Style, parse, reparse};
+use serde::{Serialize, Serializer};
+
+use super::{
+    Location, Problem, Scalar, Source, parse,
+    tree::{Id, Kind, Pair, ROOT, Slot, Style, Tree},
+};
 use crate::files::Files;
 
 /// One YAML file, parsed.
 #[derive(Clone)]
 pub struct Document {
     source: Source,
+    /// The bytes that were parsed: all, or some of the top-level entries.
+    pub(super) range: Range<usize>,
     pub(super) tree: Tree,
 }
 
@@ -16,17 +23,12 @@ pub struct Document {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Duplicate<'a> {
     /// The entry that has no effect.
-    pub(crate) lost: super::Entry<'a>,
+    pub(crate) lost: Entry<'a>,
     /// The entry that replaces it.
-    pub(crate) kept: super::Entry<'a>,
+    pub(crate) kept: Entry<'a>,
 }
 
 impl Document {
-    /// How deep collections may nest, through aliases too.
-    pub(crate) const MAX_DEPTH: usize = 64;
-    /// How many bytes aliases may add to a file, were they written out.
-    pub(crate) const MAX_ALIASED_BYTES: usize = 16 << 20;
-
     /// Parses a file of one document. `path` is only for messages and locations.
     pub fn parse(path: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Problem> {
         Self::of(Source::new(path, bytes)?)
@@ -37,17 +39,12 @@ impl Document {
         Source::read(files, path)?.map(Self::of).transpose()
     }
 
-    /// Parses what an edit has made of this file.
-    pub(crate) fn edited(&self, bytes: impl AsRef<[u8]>) -> Result<Self, Problem> {
-        let source = Source::new(self.path(), bytes)?;
-        match reparse::shifted(&self.tree, self.text(), source.text()) {
-            Some(tree) => Ok(Self { source, tree }),
-            None => Self::of(source),
-        }
+    pub(crate) fn of(source: Source) -> Result<Self, Problem> {
+        Self::within(0..source.text().len(), source)
     }
 
-    fn of(source: Source) -> Result<Self, Problem> {
-        Ok(Self { tree: parse::tree(&source)?, source })
+    pub(super) fn within(range: Range<usize>, source: Source) -> Result<Self, Problem> {
+        Ok(Self { tree: parse::tree(&source, range.clone())?, source, range })
     }
 
     /// The file that was parsed.
@@ -73,7 +70,7 @@ impl Document {
 
     /// Every key that is written twice in one mapping.
     pub(crate) fn duplicates(&self) -> impl Iterator<Item = Duplicate<'_>> {
-        let entry = |pair| super::Entry::new(self, pair);
+        let entry = |pair| Entry::new(self, pair);
         self.tree
             .duplicates
             .iter()
@@ -87,104 +84,225 @@ impl fmt::Debug for Document {
     }
 }
 
-/// An index into [`Tree::slots`].
-pub(super) type Id = u32;
-/// A key and its value.
-pub(super) type Pair = [Id; 2];
-pub(super) const ROOT: Id = 0;
-/// Up to this many keys, a mapping is searched from its start.
-pub(super) const FEW_KEYS: usize = 16;
-
-/// A range that fits 32 bits, as every range in a file of the allowed size does.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Extent {
-    pub(super) start: u32,
-    pub(super) end: u32,
+/// A value in a document. An alias reads as the value that it stands for, but keeps its own span.
+///
+/// Nodes are equal when their values are, however they are written and in whatever order their keys are.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    document: &'a Document,
+    id: Id,
 }
 
-impl Extent {
-    pub(super) fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
-
-impl From<Range<usize>> for Extent {
-    fn from(range: Range<usize>) -> Self {
-        Self { start: range.start as u32, end: range.end as u32 }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// A scalar whose text decides its type.
-    Typed,
-    /// A scalar that quotes or a tag make a string.
-    Str,
-    Sequence,
-    Mapping,
-}
-
+/// A key of a mapping, and its value.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Slot {
-    pub(super) span: Extent,
-    /// A scalar's range in the source or in [`Tree::decoded`]; a collection's in [`Tree::children`].
-    pub(super) content: Extent,
-    pub(super) parent: Id,
-    /// The node itself, or what an alias stands for.
-    pub(super) target: Id,
-    pub(super) kind: Kind,
-    pub(super) style: Style,
-    pub(super) is_decoded: bool,
-    pub(super) has_aliases: bool,
+#[non_exhaustive]
+pub struct Entry<'a> {
+    /// Always a scalar.
+    pub key: Node<'a>,
+    /// Null, with an empty span, where nothing follows the colon.
+    pub value: Node<'a>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Tree {
-    pub(super) slots: Vec<Slot>,
-    /// Items, or keys and values in turn, with merges and duplicates already settled.
-    pub(super) children: Vec<Id>,
-    /// The scalars that differ from their source, through escapes or folding.
-    pub(super) decoded: String,
-    pub(super) duplicates: Vec<[Pair; 2]>,
-    /// The entries of each larger mapping, sorted by key.
-    sorted: HashMap<Id, Vec<Pair>>,
+impl<'a> Entry<'a> {
+    pub(super) fn new(document: &'a Document, [key, value]: Pair) -> Self {
+        Self { key: Node::new(document, key), value: Node::new(document, value) }
+    }
+
+    /// The key's text.
+    pub fn name(&self) -> &'a str {
+        self.key.text().unwrap_or_default()
+    }
 }
 
-impl Tree {
-    pub(super) fn slot(&self, id: Id) -> &Slot {
-        &self.slots[id as usize]
+impl<'a> Node<'a> {
+    pub(super) fn new(document: &'a Document, id: Id) -> Self {
+        Self { document, id }
     }
 
-    pub(super) fn text<'a>(&'a self, source: &'a str, id: Id) -> Option<&'a str> {
-        let slot = self.slot(id);
-        let holder = if slot.is_decoded { &self.decoded } else { source };
-        matches!(slot.kind, Kind::Typed | Kind::Str).then(|| &holder[slot.content.range()])
+    fn slot(self) -> &'a Slot {
+        self.document.tree.slot(self.id)
     }
 
-    /// The children of `id` if it is of this kind, else none.
-    pub(super) fn children(&self, id: Id, kind: Kind) -> &[Id] {
-        let slot = self.slot(id);
-        if slot.kind == kind { &self.children[slot.content.range()] } else { &[] }
+    /// The document that holds it.
+    pub fn document(self) -> &'a Document {
+        self.document
     }
 
-    pub(super) fn pairs(&self, id: Id) -> &[Pair] {
-        self.children(id, Kind::Mapping).as_chunks().0
+    /// Its bytes: with quotes and brackets, without anchor, tag and trailing comment.
+    pub fn span(self) -> Range<usize> {
+        self.slot().span.range()
     }
 
-    /// Prepares [`Self::find`] for a mapping that has all its entries.
-    pub(super) fn sort_keys(&mut self, source: &str, id: Id) {
-        if self.pairs(id).len() > FEW_KEYS {
-            let mut pairs = self.pairs(id).to_vec();
-            pairs.sort_by_key(|&[key, _]| self.text(source, key));
-            self.sorted.insert(id, pairs);
+    /// Its file, line and span.
+    pub fn location(self) -> Location {
+        self.document.source().locate(self.span())
+    }
+
+    /// A problem with this value.
+    pub fn problem(self, message: impl Into<String>) -> Problem {
+        self.document.source().problem(self.span(), message)
+    }
+
+    /// How it is written.
+    pub(crate) fn style(self) -> Style {
+        self.slot().style
+    }
+
+    /// The anchored value if this is an alias, else itself.
+    #[doc(hidden)]
+    pub fn target(self) -> Self {
+        Self::new(self.document, self.slot().target)
+    }
+
+    /// The collection in which it is written. For a merged entry that is the mapping it came from.
+    #[doc(hidden)]
+    pub fn parent(self) -> Option<Self> {
+        (self.id != ROOT).then(|| Self::new(self.document, self.slot().parent))
+    }
+
+    /// Whether an alias repeats these bytes, so that editing them changes another place too.
+    pub(crate) fn is_shared(self) -> bool {
+        iter::successors(Some(self), |node| node.parent()).any(|node| node.slot().has_aliases)
+    }
+
+    /// A scalar's text, whatever its type, with quotes and escapes undone.
+    pub fn text(self) -> Option<&'a str> {
+        self.document.tree.text(self.document.text(), self.id)
+    }
+
+    /// A scalar's value.
+    pub fn scalar(self) -> Option<Scalar<'a>> {
+        let text = self.text()?;
+        Some(if self.slot().kind == Kind::Typed { Scalar::of_plain(text) } else { Scalar::Str(text) })
+    }
+
+    /// Whether it is null.
+    pub fn is_null(self) -> bool {
+        self.scalar() == Some(Scalar::Null)
+    }
+
+    /// The value, if it is a string.
+    pub fn as_str(self) -> Option<&'a str> {
+        if let Scalar::Str(text) = self.scalar()? { Some(text) } else { None }
+    }
+
+    /// The value, if it is an integer.
+    pub fn as_int(self) -> Option<i64> {
+        if let Scalar::Int(value) = self.scalar()? { Some(value) } else { None }
+    }
+
+    /// The value, if it is a boolean.
+    pub fn as_bool(self) -> Option<bool> {
+        if let Scalar::Bool(value) = self.scalar()? { Some(value) } else { None }
+    }
+
+    /// Whether it is a sequence.
+    pub fn is_sequence(self) -> bool {
+        self.slot().kind == Kind::Sequence
+    }
+
+    /// Whether it is a mapping.
+    pub fn is_mapping(self) -> bool {
+        self.slot().kind == Kind::Mapping
+    }
+
+    /// A sequence's items; none for anything else.
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator + Clone {
+        let ids = self.document.tree.children(self.id, Kind::Sequence);
+        ids.iter().map(move |&id| Self::new(self.document, id))
+    }
+
+    /// A sequence's item at this position.
+    pub fn item(self, index: usize) -> Option<Self> {
+        let id = self.document.tree.children(self.id, Kind::Sequence).get(index)?;
+        Some(Self::new(self.document, *id))
+    }
+
+    /// A mapping's entries, with `<<` merged and each key once; none for anything else.
+    pub fn entries(self) -> impl ExactSizeIterator<Item = Entry<'a>> + DoubleEndedIterator + Clone {
+        self.document.tree.pairs(self.id).iter().map(move |&pair| Entry::new(self.document, pair))
+    }
+
+    /// The entry of a mapping with this key.
+    pub fn entry(self, key: &str) -> Option<Entry<'a>> {
+        let pair = self.document.tree.find(self.document.text(), self.id, key)?;
+        Some(Entry::new(self.document, pair))
+    }
+
+    /// The value of a mapping at this key.
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.entry(key).map(|entry| entry.value)
+    }
+
+    /// The value at the end of a route of keys.
+    pub fn at(self, route: &[&str]) -> Option<Self> {
+        route.iter().try_fold(self, |node, key| node.get(key))
+    }
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.scalar(), other.scalar()) {
+            (Some(Scalar::Float(a)), Some(Scalar::Float(b))) => a == b || (a.is_nan() && b.is_nan()),
+            (None, None) if self.is_mapping() && other.is_mapping() => {
+                // Keys mostly keep their order, so the search is seldom needed.
+                let same = |(ours, theirs): (Entry<'_>, Entry<'_>)| match ours.name() == theirs.name() {
+                    true => ours.value == theirs.value,
+                    false => other.get(ours.name()) == Some(ours.value),
+                };
+                self.entries().len() == other.entries().len() && self.entries().zip(other.entries()).all(same)
+            }
+            (None, None) => self.is_sequence() && other.is_sequence() && self.items().eq(other.items()),
+            (ours, theirs) => ours == theirs,
         }
     }
+}
 
-    pub(super) fn find(&self, source: &str, id: Id, name: &str) -> Option<Pair> {
-        if self.pairs(id).len() <= FEW_KEYS {
-            return self.pairs(id).iter().copied().find(|&[key, _]| self.text(source, key) == Some(name));
+impl Serialize for Node<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.scalar() {
+            Some(Scalar::Null) => serializer.serialize_unit(),
+            Some(Scalar::Bool(value)) => serializer.serialize_bool(value),
+            Some(Scalar::Int(value)) => serializer.serialize_i64(value),
+            Some(Scalar::Float(value)) => serializer.serialize_f64(value),
+            Some(Scalar::Str(text)) => serializer.serialize_str(text),
+            None if self.is_sequence() => serializer.collect_seq(self.items()),
+            None => serializer.collect_map(self.entries().map(|entry| (entry.name(), entry.value))),
         }
-        let pairs = self.sorted.get(&self.slot(id).target)?;
-        pairs.binary_search_by_key(&Some(name), |&[key, _]| self.text(source, key)).ok().map(|at| pairs[at])
+    }
+}
+
+impl fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.scalar() {
+            Some(scalar) => scalar.fmt(f),
+            None if self.is_sequence() => f.debug_list().entries(self.items()).finish(),
+            None => f.debug_map().entries(self.entries().map(|entry| (entry.name(), entry.value))).finish(),
+        }
+    }
+}
+
+/// A node that keeps its document alive, so that it can be stored.
+#[derive(Clone)]
+pub(crate) struct Held {
+    document: Arc<Document>,
+    id: Id,
+}
+
+impl Held {
+    /// `node` must be of `document`.
+    pub(crate) fn new(document: &Arc<Document>, node: Node<'_>) -> Self {
+        debug_assert!(std::ptr::eq(node.document, &**document));
+        Self { document: document.clone(), id: node.id }
+    }
+
+    pub(crate) fn node(&self) -> Node<'_> {
+        Node::new(&self.document, self.id)
+    }
+}
+
+impl fmt::Debug for Held {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.node().location())
     }
 }

@@ -12,23 +12,22 @@
 //! ```
 
 mod document;
+mod excerpt;
 mod location;
-mod node;
 mod parse;
-mod reparse;
 mod route;
 mod scalar;
 #[cfg(test)]
 mod tests;
+mod tree;
 
-pub use document::Document;
-pub(crate) use document::Duplicate;
+pub use document::{Document, Entry, Node};
+pub(crate) use document::{Duplicate, Held};
 #[doc(hidden)]
 pub use location::Source;
 pub use location::{Location, Problem};
-pub use node::{Entry, Node};
-pub(crate) use node::{Held, Style};
 #[doc(hidden)]
 pub use route::Route;
 pub(crate) use route::Step;
 pub use scalar::Scalar;
+pub(crate) use tree::Style;

@@ -6,19 +6,20 @@ use granit_parser::{Event, Parser, ScalarKind, ScalarStyle, ScanError, Structure
 use indexmap::IndexMap;
 
 use super::{
-    Document, Problem, Source, Style,
-    document::{Extent, FEW_KEYS, Id, Kind, Pair, ROOT, Slot, Tree},
+    Problem, Source,
+    tree::{Extent, Id, Kind, MAX_ALIASED_BYTES, MAX_DEPTH, Pair, ROOT, Slot, Style, Tree},
 };
 
 /// The parser's id for a node without an anchor.
 const NO_ANCHOR: usize = 0;
 
-pub(super) fn tree(source: &Source) -> Result<Tree, Problem> {
+pub(super) fn tree(source: &Source, range: Range<usize>) -> Result<Tree, Problem> {
     let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
     let mut builder = Builder::new(source);
-    for event in Parser::new_from_str_with_options(source.text(), options) {
+    for event in Parser::new_from_str_with_options(&source.text()[range.clone()], options) {
         let (event, span) = event.map_err(|error| syntax_problem(source, &error))?;
-        builder.accept(event, span.byte_range().unwrap_or_default())?;
+        let span = span.byte_range().unwrap_or_default();
+        builder.accept(event, range.start + span.start..range.start + span.end)?;
     }
     if builder.tree.slots.is_empty() {
         builder.push(Kind::Typed, Style::Plain, 0..0);
@@ -29,7 +30,8 @@ pub(super) fn tree(source: &Source) -> Result<Tree, Problem> {
 fn syntax_problem(source: &Source, error: &ScanError) -> Problem {
     let text = source.text();
     // An error at the very end is shown on the last line that has something on it.
-    let at = error.marker().byte_offset().unwrap_or_default().min(text.trim_end().len());
+    let at =
+        text.floor_char_boundary(error.marker().byte_offset().unwrap_or_default().min(text.trim_end().len()));
     // The parser looks ahead through brackets, and so can meet its own limit before ours is met.
     if error.info().to_string().contains("recursion limit") {
         return too_deep(source, at..at);
@@ -39,7 +41,7 @@ fn syntax_problem(source: &Source, error: &ScanError) -> Problem {
 }
 
 fn too_deep(source: &Source, span: Range<usize>) -> Problem {
-    source.problem(span, format!("nesting is past the limit of {} levels", Document::MAX_DEPTH))
+    source.problem(span, format!("nesting is past the limit of {} levels", MAX_DEPTH))
 }
 
 /// What merging or pasting leaves in a file, and the parser's message does not name.
@@ -169,13 +171,14 @@ impl<'a> Builder<'a> {
             return Err(self.source.problem(span, "this alias is inside the value that it stands for"));
         };
         self.aliased_bytes += size.bytes;
-        if self.aliased_bytes > Document::MAX_ALIASED_BYTES {
-            let limit = Document::MAX_ALIASED_BYTES >> 20;
+        if self.aliased_bytes > MAX_ALIASED_BYTES {
+            let limit = MAX_ALIASED_BYTES >> 20;
             return Err(self.source.problem(span, format!("aliases expand past the limit of {limit} MiB")));
         }
         self.check_depth(size.depth, &span)?;
         let (id, anchored) = (self.tree.slots.len() as Id, *self.tree.slot(target));
         self.tree.slots[target as usize].has_aliases = true;
+        self.tree.has_aliases = true;
         let slot = self.push(anchored.kind, Style::Alias, span);
         (slot.content, slot.is_decoded, slot.target) = (anchored.content, anchored.is_decoded, target);
         self.finish(id, NO_ANCHOR, size);
@@ -183,7 +186,7 @@ impl<'a> Builder<'a> {
     }
 
     fn check_depth(&self, more: usize, span: &Range<usize>) -> Result<(), Problem> {
-        if self.open.len() + more > Document::MAX_DEPTH {
+        if self.open.len() + more > MAX_DEPTH {
             return Err(too_deep(self.source, span.clone()));
         }
         Ok(())
@@ -216,7 +219,7 @@ impl<'a> Builder<'a> {
         let last_child = self.pending[first_child..].last().map(|&child| self.tree.slot(child).span.end);
         let is_closed = style == Style::Flow && !closer.is_empty();
         let end = last_child.filter(|_| !is_closed).unwrap_or(closer.end as u32);
-        if kind == Kind::Mapping && !self.is_settled(&self.pending[first_child..]) {
+        if kind == Kind::Mapping {
             let written = self.pending.split_off(first_child);
             let settled = self.settle(written.as_chunks().0)?;
             self.pending.extend(settled.as_flattened());
@@ -239,17 +242,6 @@ impl<'a> Builder<'a> {
                 Size { bytes: parent.size.bytes + size.bytes, depth: parent.size.depth.max(size.depth + 1) };
         }
         self.pending.push(id);
-    }
-
-    /// Whether a mapping is surely as it is written: scalar keys, each once, and no merge.
-    fn is_settled(&self, children: &[Id]) -> bool {
-        let mut seen = [""; FEW_KEYS];
-        children.len() <= 2 * FEW_KEYS
-            && children.iter().step_by(2).enumerate().all(|(index, &key)| {
-                let name = self.tree.text(self.source.text(), key);
-                seen[index] = name.unwrap_or_default();
-                name.is_some_and(|name| name != "<<" && !seen[..index].contains(&name))
-            })
     }
 
     /// The entries that count: merged ones first, and each key in its first place with its last value.

@@ -102,6 +102,25 @@ proptest! {
     })]
 
     #[test]
+    fn an_excerpt_reads_as_its_entries_do_in_the_whole_file(
+        at in 0..60usize,
+        length in 0..4usize,
+        put in r#"(x|: |- |\n|\n  |\[|'|#|\||&a |\*a|\.\.\.|---){0,3}"#,
+    ) {
+        let before = parse("# all\na: 1\nb:\n  c: [2, 'd']\n  e: |\n    f\n\n# g\nh: {i: 3}\nj:\n- 4\nk: l\n");
+        let mut text = before.text().to_owned();
+        text.replace_range(at..at + length, &put);
+        let excerpts = before.excerpts(Source::new("a.yaml", &text).unwrap(), None);
+        let whole = Document::parse("a.yaml", &text);
+        prop_assert_eq!(excerpts.is_ok(), whole.is_ok(), "{}", text);
+        let (Ok([old, new]), Ok(whole)) = (excerpts, whole) else { return Ok(()) };
+        let Value::Object(mut joined) = value(before.text()) else { panic!("not a mapping") };
+        joined.retain(|name, _| old.root().get(name).is_none());
+        joined.extend(new.root().entries().map(|it| (it.name().to_owned(), json!(it.value))));
+        prop_assert!(!whole.root().is_mapping() || json!(whole.root()) == Value::Object(joined), "{}", text);
+    }
+
+    #[test]
     fn any_text_gives_spans_inside_it_or_a_problem(
         text in r#"(a|é|: |:|- |\? |\n|\r\n| |\[|\]|\{|\}|,|&a |\*a|<<|'|"|#|\||>|---|\u{feff}){0,14}"#
     ) {

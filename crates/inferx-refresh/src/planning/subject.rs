@@ -33,7 +33,7 @@ pub fn clusters(repository: &Repository, family: &Family) -> Vec<String> {
 }
 
 /// `configs/nvidia-master.yaml`, in every layout that has a project folder.
-pub(crate) fn master<'a>(repository: &Repository, family: &'a Family) -> &'a str {
-    let inside = family.file().strip_prefix(repository.project_root()).unwrap_or(family.file());
-    inside.trim_start_matches('/')
+pub(crate) fn master<'a>(repository: &'a Repository, family: &'a Family) -> &'a str {
+    let path = repository.master_path(family);
+    path.strip_prefix(repository.project_root()).unwrap_or(path).trim_start_matches('/')
 }

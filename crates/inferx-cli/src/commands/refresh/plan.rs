@@ -9,7 +9,10 @@ use inferx_report::{
     text::{self, Cell, Table},
 };
 
-use super::{Places, Wanted, plan_json::Document};
+use super::{
+    Places, Wanted,
+    plan_json::{Document, Documents},
+};
 use crate::{
     commands::audit::text::FamilyText,
     context::Context,
@@ -20,6 +23,8 @@ use crate::{
 
 /// Most of a plan is waiting for services, so more families are planned at once than there are cores.
 const THREADS: usize = 4;
+/// A plan holds its edited master config, so only this many are kept at a time.
+const BATCH: usize = 16;
 
 #[derive(Debug, Args)]
 pub(crate) struct Plan {
@@ -77,24 +82,25 @@ fn plan_all(
     now: Timestamp,
     format: Format,
 ) -> Result {
-    let planned = in_parallel(THREADS, families, |family| planner.plan(&wanted.request(family), now));
-    let (mut plans, mut worst) = (Vec::new(), Exit::Done);
-    for plan in planned {
-        match plan {
-            Ok(plan) => plans.push(plan),
-            Err(error) => worst = worst.max(Failure::from(error).report()),
-        }
-    }
+    let worst = std::cell::Cell::new(Exit::Done);
+    let plan = |family: &&str| planner.plan(&wanted.request(family), now);
+    let plans =
+        families.chunks(BATCH).flat_map(|batch| in_parallel(THREADS, batch, plan)).filter_map(|plan| {
+            worst.set(
+                worst
+                    .get()
+                    .max(plan.as_ref().map_or_else(|error| Failure::from(error.clone()).report(), exit)),
+            );
+            plan.ok()
+        });
     match format {
-        Format::Json => output::json(
-            &serde_json::json!({ "plans": plans.iter().map(Document::new).collect::<Vec<_>>() }),
-        )?,
-        Format::Text => output::print(overview(&plans).terminal(output::width(), output::colour()))?,
+        Format::Json => output::json(&Documents::new(plans))?,
+        Format::Text => output::print(overview(plans).terminal(output::width(), output::colour()))?,
     }
-    Ok(plans.iter().map(exit).fold(worst, Exit::max))
+    Ok(worst.get())
 }
 
-fn overview(plans: &[inferx_refresh::Plan]) -> Table {
+fn overview(plans: impl Iterator<Item = inferx_refresh::Plan>) -> Table {
     let mut table = Table::new(["Family", "Next", "Would", "Why"]);
     for plan in plans {
         let (would, why) = match (plan.outcome().and(plan.obstacles.first()), plan.unanswered.first()) {

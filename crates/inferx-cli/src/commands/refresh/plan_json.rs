@@ -1,13 +1,35 @@
 //! A plan as JSON. Each part has the keys of the command that prints it alone.
 
-use inferx_refresh::{Cause, Outcome};
+use std::cell::RefCell;
+
+use inferx_refresh::{Cause, Outcome, Plan};
 use inferx_registry::{Digest, ImageRef, PortError};
-use serde::Serialize;
+use serde::{Serialize, Serializer, ser::SerializeSeq};
 
 use crate::commands::{
     audit::document::AuditDocument, compare::baseline_json, image::inspect::ProvenanceDocument,
     slurm::FindingDocument,
 };
+
+/// Each plan is printed as it comes, and then dropped.
+#[derive(Serialize)]
+#[serde(bound = "")]
+pub(super) struct Documents<I: Iterator<Item = Plan>> {
+    #[serde(serialize_with = "one_by_one")]
+    plans: RefCell<I>,
+}
+
+impl<I: Iterator<Item = Plan>> Documents<I> {
+    pub(super) fn new(plans: I) -> Self {
+        Self { plans: plans.into() }
+    }
+}
+
+fn one_by_one<S: Serializer>(plans: &RefCell<impl Iterator<Item = Plan>>, out: S) -> Result<S::Ok, S::Error> {
+    let mut list = out.serialize_seq(None)?;
+    plans.borrow_mut().try_for_each(|plan| list.serialize_element(&Document::new(&plan)))?;
+    list.end()
+}
 
 #[derive(Serialize)]
 pub(super) struct Document<'a> {
@@ -54,7 +76,7 @@ struct Unanswered<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub(super) fn new(plan: &'a inferx_refresh::Plan) -> Self {
+    pub(super) fn new(plan: &'a Plan) -> Self {
         let obstacle =
             |it: &Cause| Obstacle { cause: it.id(), outcome: it.outcome(), message: it.sentence().en };
         let unanswered = |it: &'a PortError| Unanswered { service: it.service(), message: it.message() };

@@ -5,8 +5,14 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::{Splice, holder, put, spelling::spell, spliced};
-use crate::yaml::{Document, Entry, Node, Style};
+use super::{
+    spelling::spell,
+    splice::{Splice, holder, put, spliced},
+};
+use crate::{
+    edit::difference::to_value,
+    yaml::{Document, Entry, Node, Style},
+};
 
 /// The entries that come and go, by the mapping in which they are written.
 pub(super) struct Layout<'a> {
@@ -40,7 +46,7 @@ impl<'a> Layout<'a> {
         value: &Value,
     ) {
         let is_there = |name: &str| mapping.entry(name).filter(|old| holder(*old).span() == mapping.span());
-        let same = is_there(&keys[0]).filter(|old| super::to_value(old.value) == *value).map(extent);
+        let same = is_there(&keys[0]).filter(|old| to_value(old.value) == *value).map(extent);
         let mapping = self.mapping(mapping);
         if same.is_none_or(|old| mapping.removed.contains(&old)) {
             put(mapping.added.entry(after.map(|entry| extent(entry).end)).or_default(), keys, value);

@@ -2,18 +2,20 @@
 
 mod layout;
 mod spelling;
+mod splice;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashSet, ops::Range};
+use std::ops::Range;
 
 use serde_json::{Map, Value};
 
 pub(super) use self::spelling::{can_be_plain, double_quoted};
+use self::splice::{Splice, holder, put, spliced};
 use super::difference::{self, to_value};
 use crate::{
     files::Changes,
-    yaml::{Document, Entry, Node, Problem, Route, Scalar, Step, Style},
+    yaml::{Document, Entry, Node, Problem, Route, Scalar, Source, Step, Style},
 };
 
 /// Collects edits to one document. Every route is one of the document as it was read.
@@ -59,13 +61,6 @@ enum Edit<'a> {
         keys: Vec<String>,
         value: Value,
     },
-}
-
-/// Text that takes the place of a range of bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Splice {
-    range: Range<usize>,
-    text: String,
 }
 
 impl<'a> YamlEditor<'a> {
@@ -136,9 +131,9 @@ impl<'a> YamlEditor<'a> {
             let first = self.edits.first().map(|(route, _)| route.clone()).unwrap_or_default();
             self.problem(&first, format!("the edit would leave the file unreadable: {}", problem.message()))
         };
-        let edited = self.document.edited(&text).map_err(unreadable)?;
-        let (before, found) = self.affected(&edited);
-        let expected = self.expected(before)?;
+        let edited = Source::new(self.document.path(), &text).map_err(unreadable)?;
+        let [before, after] = self.document.excerpts(edited, self.reach()).map_err(unreadable)?;
+        let (expected, found) = (self.expected(to_value(before.root()))?, to_value(after.root()));
         let Some(route) = difference::routes(&expected, &found).into_iter().next() else { return Ok(text) };
         let is_shared = self.nearest(&route).is_shared() || self.nearest(&route).target().is_shared();
         let cause = if is_shared { "through an anchor" } else { "because of how the file is laid out" };
@@ -163,25 +158,13 @@ impl<'a> YamlEditor<'a> {
         self.problem(route, format!("there is no `{route}`"))
     }
 
-    /// Both documents as trees, without the top-level keys that no edit names and none has touched.
-    fn affected(&self, edited: &Document) -> (Value, Value) {
-        let (old, new) = (self.document.root(), edited.root());
-        let named: Option<HashSet<_>> = self.edits.iter().map(|(route, _)| route.keys().next()).collect();
-        let Some(named) = named.filter(|_| old.is_mapping() && new.is_mapping()) else {
-            return (to_value(old), to_value(new));
+    /// The bytes of the top-level values that the edits are in. An edit of the top level itself needs all.
+    fn reach(&self) -> Option<Range<usize>> {
+        let top = |(route, _): &(Route, Edit<'a>)| match route.steps() {
+            [Step::Key(key), _, ..] if let Some(value) = self.document.root().get(key) => value.span(),
+            _ => 0..self.document.text().len(),
         };
-        let is_idle = |(old, new): &(Entry<'_>, Entry<'_>)| {
-            old.name() == new.name()
-                && !named.contains(old.name())
-                && difference::is_untouched(old.value, new.value)
-        };
-        let idle: HashSet<_> =
-            old.entries().zip(new.entries()).filter(is_idle).map(|(old, _)| old.name()).collect();
-        let rest = |root: Node<'_>| {
-            let entries = root.entries().filter(|entry| !idle.contains(entry.name()));
-            entries.map(|entry| (entry.name().to_owned(), to_value(entry.value))).collect()
-        };
-        (rest(old), rest(new))
+        self.edits.iter().map(top).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
     }
 
     /// What `tree` should become: each edit at its own route, and nowhere else.
@@ -279,11 +262,6 @@ impl Edit<'_> {
     }
 }
 
-/// The mapping in which an entry is written.
-fn holder(entry: Entry<'_>) -> Node<'_> {
-    entry.key.parent().unwrap_or(entry.key)
-}
-
 fn walk<'v>(tree: &'v mut Value, route: &Route) -> Option<&'v mut Value> {
     route.steps().iter().try_fold(tree, |value, step| match step {
         Step::Key(key) => value.get_mut(key),
@@ -293,29 +271,4 @@ fn walk<'v>(tree: &'v mut Value, route: &Route) -> Option<&'v mut Value> {
 
 fn keys_at<'v>(tree: &'v mut Value, route: &Route) -> Option<&'v mut Map<String, Value>> {
     walk(tree, route)?.as_object_mut()
-}
-
-/// Sets the value at the end of `keys`, making mappings on the way, and gives what was there.
-fn put(map: &mut Map<String, Value>, keys: &[String], value: &Value) -> Option<Value> {
-    match keys {
-        [] => None,
-        [last] => map.insert(last.clone(), value.clone()),
-        [first, rest @ ..] => match map.entry(first).or_insert_with(|| Map::new().into()) {
-            Value::Object(inner) => put(inner, rest, value),
-            other => Some(other.clone()),
-        },
-    }
-}
-
-/// Ranges that overlap are joined. Whether that made sense shows when the text is read back.
-fn spliced(text: &str, mut splices: Vec<Splice>) -> String {
-    splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
-    splices.dedup();
-    let (mut result, mut done) = (String::with_capacity(text.len() + 256), 0);
-    for Splice { range, text: new } in splices {
-        result += &text[done..range.start.max(done)];
-        result += &new;
-        done = done.max(range.end);
-    }
-    result + &text[done..]
 }

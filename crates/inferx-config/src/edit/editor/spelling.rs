@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Splice;
+use super::splice::Splice;
 use crate::yaml::{Node, Scalar, Style};
 
 pub(super) fn value(scalar: Scalar<'_>) -> Value {

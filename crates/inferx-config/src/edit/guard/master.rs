@@ -21,7 +21,7 @@ pub(super) fn compare(before: &Document, after: &Document, families: &[&str]) ->
         match old.remove(new.name()) {
             None => found.push(other(new, "adds")),
             Some(old) if families.contains(&new.name()) => found.extend(entry(old.value, new.value)),
-            Some(old) if !difference::is_untouched(old.value, new.value) => {
+            Some(old) if old.value != new.value || written(old.value) != written(new.value) => {
                 found.push(other(new, "changes"));
             }
             Some(_) => {}
@@ -35,6 +35,10 @@ pub(super) fn compare(before: &Document, after: &Document, families: &[&str]) ->
         found.extend(problem.map(|problem| ViolationKind::Other.because(problem)));
     }
     found
+}
+
+fn written(node: Node<'_>) -> &str {
+    &node.document().text()[node.span()]
 }
 
 /// The image may change, and `router.version`, which records the Dynamo pin.

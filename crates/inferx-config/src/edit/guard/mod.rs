@@ -7,15 +7,16 @@ mod recipe;
 mod script;
 mod violation;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
+use inferx_registry::ImageRef;
 pub use violation::{OutOfScope, Violation, ViolationKind};
 
-use super::changelog;
+use super::{Group, changelog};
 use crate::{
-    files::Changes,
-    launch::{Launch, Launches, Recipe},
-    repo::{Family, LoadError, Repository},
+    files::{Changes, Files},
+    launch::{Index, Launch, Launches, Recipe},
+    repo::{Family, Repository},
     shell::Shell,
     yaml::{Document, Problem, Source},
 };
@@ -31,32 +32,32 @@ pub fn guard(before: &Repository, after: &Repository, families: &[&str]) -> Resu
 
 /// [`guard`] for the tree that `changes` make of `repo`.
 pub fn guard_changes(repo: &Repository, changes: &Changes, families: &[&str]) -> Result<(), OutOfScope> {
-    guard_with(repo, &Launches::new(repo), changes, families)
+    Group::new(repo, families.iter().filter_map(|name| repo.family(name).ok())).guard(changes)
 }
 
-pub(super) fn guard_with(
-    repo: &Repository,
-    launches: &Launches<'_>,
-    changes: &Changes,
-    families: &[&str],
-) -> Result<(), OutOfScope> {
-    let mut found: Vec<Violation> = Vec::new();
-    let mut seen = BTreeSet::new();
-    let after = repo.with_changes(changes).map_err(|error| {
-        let path = changes.paths().find(|path| is_master(repo, path)).unwrap_or_default();
-        OutOfScope(vec![unreadable(match error {
-            LoadError::Files(error) => Problem::unread(path, error),
-            other => Problem::in_file(path, other.to_string()),
-        })])
-    })?;
-    let guard =
-        Guard { before: repo, after: &after, launches, families, shell: Shell::new(after.files().clone()) };
-    for path in changes.paths() {
-        let violations = guard.file(path).unwrap_or_else(|problem| vec![unreadable(problem)]);
+impl Group<'_> {
+    /// Proves that `changes` are a refresh of these families and nothing more; see [`guard`].
+    pub fn guard(&self, changes: &Changes) -> Result<(), OutOfScope> {
+        let after = changes.over(self.repo.files().clone());
+        let compared = |master: &Document| {
+            let removed = || Problem::in_file(master.path(), "the master config is removed");
+            let text = changes.get(master.path())?.after().ok_or_else(removed);
+            Some(text.and_then(|text| master.excerpts(Source::new(master.path(), text)?, None)))
+        };
+        let guard = Guard {
+            before: self.repo,
+            masters: self.repo.masters().filter_map(|it| Some((it.path(), compared(it)?))).collect(),
+            launches: Launches::of_families(self.repo, self.families.iter().copied()),
+            families: &self.names(),
+            shell: Shell::new(after.clone()),
+            after: &*after,
+        };
+        let judge = |path| guard.file(path).unwrap_or_else(|problem| vec![unreadable(problem)]);
+        let (mut found, mut seen) = (Vec::from_iter(changes.paths().flat_map(judge)), BTreeSet::new());
         // Variants that share a block find the same fault in it.
-        found.extend(violations.into_iter().filter(|violation| seen.insert(violation.to_string())));
+        found.retain(|violation| seen.insert(violation.to_string()));
+        if found.is_empty() { Ok(()) } else { Err(OutOfScope(found)) }
     }
-    if found.is_empty() { Ok(()) } else { Err(OutOfScope(found)) }
 }
 
 fn between(before: &Repository, after: &Repository) -> Result<Changes, Problem> {
@@ -80,63 +81,65 @@ fn unreadable(problem: Problem) -> Violation {
     ViolationKind::Unreadable.because(problem)
 }
 
-fn is_master(repo: &Repository, path: &str) -> bool {
-    repo.masters().any(|master| master.path() == path)
-}
-
-struct Guard<'g, 'r> {
+struct Guard<'g> {
     before: &'g Repository,
-    after: &'g Repository,
-    launches: &'g Launches<'r>,
+    after: &'g dyn Files,
+    /// The entries that are edited in each master config, before and after.
+    masters: HashMap<&'g str, Result<[Document; 2], Problem>>,
+    launches: Launches<'g>,
     families: &'g [&'g str],
     /// Over the new tree. It parses a library once for all the scripts that source it.
     shell: Shell,
 }
 
-impl Guard<'_, '_> {
+impl Guard<'_> {
     fn file(&self, path: &str) -> Result<Vec<Violation>, Problem> {
         let refuse =
             |kind: ViolationKind, message: &str| Ok(vec![kind.because(Problem::in_file(path, message))]);
         if path == changelog::path(self.before) {
             return self.changelog(path);
         }
-        if let Some(old) = self.before.masters().find(|master| master.path() == path) {
-            return self.master(old);
+        if let Some(master) = self.masters.get(path) {
+            let [old, new] = master.as_ref().map_err(Problem::clone)?;
+            return Ok(master::compare(old, new, self.families));
         }
-        let (is_script, users) = (self.launches.is_script(path)?, self.launches.users(path));
-        let launches: Vec<_> = users.iter().map(|user| self.launches.recipes_of(user)).collect();
-        let holds_it = |recipe: &&Recipe<'_>| recipe.documents().iter().any(|it| it.path() == path);
-        let recipes: Vec<_> = launches.iter().flat_map(Launch::recipes).filter(holds_it).collect();
-        let problem = launches.iter().flat_map(Launch::problems).next().filter(|_| recipes.is_empty());
-        if let Some(problem) = problem.filter(|_| !is_script) {
-            return Err(problem.clone());
-        }
-        let Some(first) = users.first().filter(|_| is_script || !recipes.is_empty()) else {
+        let index = Index::of(self.before)?;
+        let (users, others) = (index.users(path), index.shared_with(path, self.families));
+        let foreign = "this is no recipe or launch script of the named families";
+        if users.is_empty() {
             let is_patch = [".patch", ".diff", ".py", ".whl"].iter().any(|end| path.ends_with(end));
-            let is_new = self.before.files().read(path).is_ok_and(|bytes| bytes.is_none());
-            let kind = if is_patch && is_new { ViolationKind::EnginePatch } else { ViolationKind::Other };
-            return refuse(kind, "this is no recipe or launch script of the named families");
-        };
-        let mut others = self.launches.shared_with(path, first);
-        others.insert(0, first.name());
-        others.retain(|name| !self.families.contains(name));
+            let is_new = self.before.files().read(path).map_err(|it| Problem::unread(path, it))?.is_none();
+            return refuse(
+                if is_patch && is_new { ViolationKind::EnginePatch } else { ViolationKind::Other },
+                foreign,
+            );
+        }
         if !others.is_empty() {
             return refuse(ViolationKind::OtherFamily, &format!("this is launched by {}", others.join(", ")));
         }
         self.before.lost_master().cloned().map_or(Ok(()), Err)?;
-        let read = |repo: &Repository| Source::read(&**repo.files(), path);
-        match (read(self.before)?, read(self.after)?) {
-            (Some(old), Some(new)) if is_script => {
-                script::compare(&**self.after.files(), &self.shell, &old, &new)
-            }
-            (Some(_), Some(_)) => self.recipes(&recipes, &users),
-            _ => refuse(ViolationKind::Other, "a recipe or launch script may not be added or removed"),
+        let (Some(old), Some(new)) =
+            (Source::read(&**self.before.files(), path)?, Source::read(self.after, path)?)
+        else {
+            return refuse(ViolationKind::Other, "a recipe or launch script may not be added or removed");
+        };
+        if index.is_script(path) {
+            return script::compare(self.after, &self.shell, &old, &new);
+        }
+        let launches: Vec<_> = users.iter().map(|user| self.launches.recipes_of(user)).collect();
+        let holds_it = |recipe: &&Recipe<'_>| recipe.documents().iter().any(|it| it.path() == path);
+        let recipes: Vec<_> = launches.iter().flat_map(Launch::recipes).filter(holds_it).collect();
+        // A recipe that cannot be read may be this one, or extend it.
+        match launches.iter().flat_map(Launch::problems).next() {
+            Some(problem) => Err(problem.clone()),
+            None if recipes.is_empty() => refuse(ViolationKind::Other, foreign),
+            None => self.recipes(&recipes, &users),
         }
     }
 
     fn changelog(&self, path: &str) -> Result<Vec<Violation>, Problem> {
         let before = Source::read(&**self.before.files(), path)?;
-        let faults = match Source::read(&**self.after.files(), path)? {
+        let faults = match Source::read(self.after, path)? {
             Some(after) => {
                 changelog::tail_faults(before.as_ref().map_or("", Source::text), &after, self.families)
             }
@@ -145,32 +148,22 @@ impl Guard<'_, '_> {
         Ok(faults.into_iter().map(|problem| ViolationKind::Changelog.because(problem)).collect())
     }
 
-    fn master(&self, old: &Document) -> Result<Vec<Violation>, Problem> {
-        let in_file = |problem: &&Problem| problem.location().file() == old.path();
-        let Some(new) = self.after.masters().find(|master| master.path() == old.path()) else {
-            let removed = || Problem::in_file(old.path(), "the master config is removed");
-            return Err(self.after.problems().iter().rfind(in_file).cloned().unwrap_or_else(removed));
-        };
-        let mut found = master::compare(old, new, self.families);
-        if found.is_empty() {
-            let broken = self.families.iter().filter(|name| self.before.family(name).is_ok());
-            let broken = broken.filter_map(|name| self.after.family(name).err());
-            found.extend(broken.map(|error| unreadable(Problem::in_file(old.path(), error.to_string()))));
-        }
-        Ok(found)
+    fn image_after(&self, family: &Family) -> Option<ImageRef> {
+        let edited = self.masters.get(family.file()).and_then(|it| it.as_ref().ok());
+        let entry = edited.and_then(|[_, new]| new.root().get(family.name())).unwrap_or(family.node());
+        entry.get("image")?.text()?.parse().ok()
     }
 
     /// Compares the recipes that are, or extend, one edited file.
     fn recipes(&self, recipes: &[&Recipe<'_>], users: &[&Family]) -> Result<Vec<Violation>, Problem> {
-        let images = |repo: &Repository| {
-            users.iter().filter_map(|user| repo.family(user.name()).ok()?.image().ok()).collect()
+        let owners = recipe::Owners {
+            old_images: users.iter().filter_map(|user| user.image().ok()).collect(),
+            images: users.iter().filter_map(|user| self.image_after(user)).collect(),
+            single_node: users.iter().any(|user| !user.is_multinode()),
         };
-        let single_node = users.iter().any(|user| !user.is_multinode());
-        let owners =
-            recipe::Owners { old_images: images(self.before), images: images(self.after), single_node };
         let read = |old: &Document| {
             let removed = || Problem::in_file(old.path(), "the recipe is removed");
-            Document::read(&**self.after.files(), old.path())?.ok_or_else(removed)
+            Document::read(self.after, old.path())?.ok_or_else(removed)
         };
         let mut found = Vec::new();
         for old in recipes.iter().map(|recipe| recipe.documents()) {

@@ -16,14 +16,8 @@ use crate::files::{Changes, Files};
 #[non_exhaustive]
 pub enum PatchError {
     /// It is no unified diff, or does more than create, edit and delete text files in the repository.
-    #[error("line {line} of the patch: {reason}")]
-    #[non_exhaustive]
-    Invalid {
-        /// Counted from 1.
-        line: usize,
-        /// What is wrong there.
-        reason: String,
-    },
+    #[error("the patch cannot be used: {0}")]
+    Invalid(String),
     /// A file is not what the diff was made from.
     #[error("the patch does not fit {path}: {reason}")]
     #[non_exhaustive]
@@ -53,7 +47,7 @@ pub enum PatchError {
 /// ```
 pub fn apply_patch(files: &dyn Files, diff: &str) -> Result<Changes, PatchError> {
     let mut changes = Changes::new();
-    for patch in parse::patches(diff)? {
+    for patch in parse::patches(diff).map_err(PatchError::Invalid)? {
         let before = match changes.get(&patch.path) {
             Some(earlier) => earlier.after().map(Arc::from),
             None => files.read(&patch.path)?,
@@ -65,7 +59,7 @@ pub fn apply_patch(files: &dyn Files, diff: &str) -> Result<Changes, PatchError>
     Ok(changes)
 }
 
-fn apply(patch: &FilePatch<'_>, before: Option<&[u8]>) -> Result<Option<Vec<u8>>, String> {
+fn apply(patch: &FilePatch, before: Option<&[u8]>) -> Result<Option<Vec<u8>>, String> {
     match (before, patch.creates) {
         (Some(_), true) => return Err("the file that it creates exists".into()),
         (None, false) => return Err("there is no such file".into()),
@@ -75,7 +69,7 @@ fn apply(patch: &FilePatch<'_>, before: Option<&[u8]>) -> Result<Option<Vec<u8>>
     let (mut after, mut done, mut shift) = (Vec::new(), 0, 0);
     for hunk in &patch.hunks {
         let at = place(hunk, &lines, done, hunk.start.saturating_add_signed(shift))?;
-        after.extend(lines[done..at].iter().chain(&hunk.new));
+        after.extend(lines[done..at].iter().copied().chain(hunk.new.iter().map(Vec::as_slice)));
         (done, shift) = (at + hunk.old.len(), at.cast_signed().saturating_sub_unsigned(hunk.start));
     }
     after.extend(&lines[done..]);
@@ -90,7 +84,7 @@ fn apply(patch: &FilePatch<'_>, before: Option<&[u8]>) -> Result<Option<Vec<u8>>
 }
 
 /// The index of the line, `from` or later, at which the hunk's old lines are.
-fn place(hunk: &Hunk<'_>, lines: &[&[u8]], from: usize, expected: usize) -> Result<usize, String> {
+fn place(hunk: &Hunk, lines: &[&[u8]], from: usize, expected: usize) -> Result<usize, String> {
     let name = format!("the hunk for line {}", hunk.start.saturating_add(1));
     if hunk.old.is_empty() && !lines.is_empty() {
         return Err(format!("{name} has no context to place it by"));

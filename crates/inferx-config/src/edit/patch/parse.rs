@@ -1,188 +1,117 @@
 //! Reads the diffs that `git diff`, `git format-patch` and `diff -u` write.
 
-use super::PatchError;
+use diffy::{
+    Line,
+    patch_set::{FileOperation, ParseOptions, PatchSet},
+};
+
 use crate::{files::normalize, yaml::Source};
 
-const NO_FILE: &str = "/dev/null";
-
 /// Headers for what [`crate::files::Changes`] cannot hold, and so must not be skipped.
-const UNSUPPORTED: [(&str, &str); 5] = [
+const UNSUPPORTED: [(&str, &str); 7] = [
     ("rename from ", "renames a file"),
     ("copy from ", "copies a file"),
     ("old mode ", "changes a file's mode"),
+    ("new file mode 12", "creates a link"),
+    ("new file mode 1007", "creates an executable"),
     ("GIT binary patch", "changes a binary file"),
     ("Binary files ", "changes a binary file"),
 ];
 
-pub(super) struct FilePatch<'a> {
+pub(super) struct FilePatch {
     pub(super) path: String,
     pub(super) creates: bool,
     pub(super) deletes: bool,
-    pub(super) hunks: Vec<Hunk<'a>>,
+    pub(super) hunks: Vec<Hunk>,
 }
 
-#[derive(Default)]
-pub(super) struct Hunk<'a> {
+pub(super) struct Hunk {
     /// The index of its first old line.
     pub(super) start: usize,
-    pub(super) old: Vec<&'a [u8]>,
-    pub(super) new: Vec<&'a [u8]>,
+    pub(super) old: Vec<Vec<u8>>,
+    pub(super) new: Vec<Vec<u8>>,
     /// Context before it and none after it means that the file ended there.
     pub(super) ends_file: bool,
+    /// How many of its lines add or remove.
+    changes: usize,
 }
 
-struct Reader<'a> {
-    lines: Vec<&'a str>,
-    /// How many are read, which is also the number of the last one.
-    read: usize,
-}
-
-pub(super) fn patches(diff: &str) -> Result<Vec<FilePatch<'_>>, PatchError> {
-    let whole = |reason: &str| PatchError::Invalid { line: 1, reason: reason.to_owned() };
+pub(super) fn patches(diff: &str) -> Result<Vec<FilePatch>, String> {
+    let diff = diff.trim_start_matches('\u{feff}');
     if diff.len() > Source::MAX_BYTES {
-        return Err(whole("it is larger than 16 MiB"));
+        return Err("it is larger than 16 MiB".into());
     }
-    let lines = diff.trim_start_matches('\u{feff}').split_inclusive('\n').collect();
-    let patches = Reader { lines, read: 0 }.patches()?;
-    if patches.is_empty() && !diff.trim().is_empty() {
-        return Err(whole("it is no unified diff: there are no `---` and `+++` lines"));
+    if let Some((_, what)) =
+        UNSUPPORTED.iter().find(|(header, _)| diff.lines().any(|it| it.starts_with(header)))
+    {
+        return Err(format!("it {what}"));
+    }
+    let body: Vec<_> = diff.lines().skip_while(|line| !line.starts_with("--- ")).collect();
+    match body[..] {
+        [] if diff.trim().is_empty() => return Ok(Vec::new()),
+        [] => return Err("it is no unified diff: there are no `---` and `+++` lines".into()),
+        [.., last] if !diff.ends_with('\n') && last.starts_with([' ', '+', '-']) => {
+            return Err("it is cut short".into());
+        }
+        _ => {}
+    }
+    let parsed = PatchSet::parse(diff, ParseOptions::unidiff());
+    let patches: Vec<_> =
+        parsed.map(|it| file(&it.map_err(|it| it.to_string())?)).collect::<Result<_, _>>()?;
+    if patches.iter().any(|it| it.hunks.is_empty())
+        || diff.lines().filter(|line| line.starts_with("diff --git ")).count() > patches.len()
+    {
+        return Err("a file has a header and no hunks".into());
+    }
+    // The parser passes over what follows a hunk, which would apply half of a patch with wrong counts.
+    let read: usize =
+        patches.iter().map(|it| 2 + it.hunks.iter().map(|it| 1 + it.changes).sum::<usize>()).sum();
+    if body.into_iter().filter(|line| is_change(line) || line.starts_with("@@ ")).count() != read {
+        return Err("a line is outside every hunk; the counts after `@@` may be wrong".into());
     }
     Ok(patches)
 }
 
-impl<'a> Reader<'a> {
-    fn next(&mut self) -> Option<&'a str> {
-        self.next_if("")
-    }
+/// A mail has lines of two and three dashes, which change nothing.
+fn is_change(line: &str) -> bool {
+    line.starts_with(['+', '-']) && !matches!(line.trim_end(), "--" | "---")
+}
 
-    fn next_if(&mut self, prefix: &str) -> Option<&'a str> {
-        let rest = self.lines.get(self.read)?.strip_prefix(prefix)?;
-        self.read += 1;
-        Some(rest)
-    }
-
-    fn invalid(&self, reason: impl Into<String>) -> PatchError {
-        PatchError::Invalid { line: self.read, reason: reason.into() }
-    }
-
-    fn patches(&mut self) -> Result<Vec<FilePatch<'a>>, PatchError> {
-        let (mut patches, mut awaits_hunks) = (Vec::new(), false);
-        while let Some(line) = self.next() {
-            if let Some(old) = line.strip_prefix("--- ")
-                && let Some(new) = self.next_if("+++ ")
-            {
-                patches.push(self.file(old, new)?);
-                awaits_hunks = false;
-            } else if line.starts_with("diff --git ") {
-                self.require_hunks(awaits_hunks)?;
-                awaits_hunks = true;
-            } else {
-                self.skip(line, !patches.is_empty())?;
-            }
-        }
-        self.require_hunks(awaits_hunks).map(|()| patches)
-    }
-
-    fn require_hunks(&self, are_missing: bool) -> Result<(), PatchError> {
-        if are_missing { Err(self.invalid("a file has a header and no hunks")) } else { Ok(()) }
-    }
-
-    /// A line outside any hunk: a commit message, an `index` header, a mail's signature.
-    fn skip(&self, line: &str, follows_hunks: bool) -> Result<(), PatchError> {
-        if let Some((_, what)) = UNSUPPORTED.iter().find(|(header, _)| line.starts_with(header)) {
-            return Err(self.invalid(format!("it {what}")));
-        }
-        if line.strip_prefix("new file mode ").is_some_and(|mode| mode.trim() != "100644") {
-            return Err(self.invalid("it creates a link or an executable"));
-        }
-        let is_change = line.starts_with(['+', '-']) && !matches!(line.trim_end(), "--" | "---");
-        if line.starts_with("@@ ") || (follows_hunks && is_change) {
-            return Err(self.invalid("this line is outside every hunk; the counts after `@@` may be wrong"));
-        }
-        Ok(())
-    }
-
-    fn file(&mut self, old: &str, new: &str) -> Result<FilePatch<'a>, PatchError> {
-        let (old, new) = (self.path(old, "a/")?, self.path(new, "b/")?);
-        let (creates, deletes) = (old.is_none(), new.is_none());
-        let path = match (old, new) {
-            (Some(old), Some(new)) if old != new => return Err(self.invalid("it renames a file")),
-            (old, new) => old.or(new).ok_or_else(|| self.invalid("it names no file"))?,
-        };
-        let mut hunks = Vec::new();
-        while let Some(header) = self.next_if("@@ ") {
-            hunks.push(self.hunk(header)?);
-        }
-        self.require_hunks(hunks.is_empty())?;
-        Ok(FilePatch { path, creates, deletes, hunks })
-    }
-
-    fn path(&self, header: &str, side: &str) -> Result<Option<String>, PatchError> {
-        let written = header.split(['\t', '\r', '\n']).next().unwrap_or_default();
-        if written == NO_FILE {
-            return Ok(None);
-        }
-        let name = unquoted(written).ok_or_else(|| self.invalid("the file's name is badly quoted"))?;
+fn file(patch: &diffy::patch_set::FilePatch<'_, str>) -> Result<FilePatch, String> {
+    let path = |name: &str, side: &str| {
         let is_content =
             |path: &String| !path.split('/').any(|it| it.is_empty() || it.eq_ignore_ascii_case(".git"));
-        let path = normalize(name.strip_prefix(side).unwrap_or(&name)).filter(is_content);
-        path.map(Some).ok_or_else(|| self.invalid(format!("{name:?} is no file of the repository")))
-    }
-
-    fn hunk(&mut self, header: &str) -> Result<Hunk<'a>, PatchError> {
-        let mut fields = header.split(' ');
-        let mut extent = |sign| extent(fields.next()?.strip_prefix(sign)?);
-        let Some(((first, old_count), (_, new_count))) = extent('-').zip(extent('+')) else {
-            return Err(self.invalid("a hunk starts with `@@ -LINE,COUNT +LINE,COUNT @@`"));
-        };
-        let mut hunk = Hunk { start: first.saturating_sub(1), ..Hunk::default() };
-        let mut has_context = false;
-        while hunk.old.len() < old_count || hunk.new.len() < new_count {
-            let (sign, text) = self.hunk_line()?;
-            hunk.old.extend((sign != b'+').then_some(text));
-            hunk.new.extend((sign != b'-').then_some(text));
-            has_context |= sign == b' ';
-            hunk.ends_file = has_context && sign != b' ';
+        let path = normalize(name.strip_prefix(side).unwrap_or(name)).filter(is_content);
+        path.ok_or_else(|| format!("{name:?} is no file of the repository"))
+    };
+    let operation = patch.operation();
+    let path = match operation {
+        FileOperation::Create(name) => path(name, "b/")?,
+        FileOperation::Delete(name) => path(name, "a/")?,
+        FileOperation::Modify { original, modified } if path(original, "a/")? == path(modified, "b/")? => {
+            path(original, "a/")?
         }
-        if (hunk.old.len(), hunk.new.len()) != (old_count, new_count) {
-            return Err(self.invalid("the hunk has more lines than its header counts"));
-        }
-        Ok(hunk)
-    }
-
-    /// The sign, and the bytes that the line stands for.
-    fn hunk_line(&mut self) -> Result<(u8, &'a [u8]), PatchError> {
-        let (sign, text) = match self.next().unwrap_or_default().as_bytes() {
-            [sign @ (b' ' | b'-' | b'+'), text @ ..] if text.ends_with(b"\n") => (*sign, text),
-            // Editors strip the blank that opens an empty line of context.
-            text @ (b"\n" | b"\r\n") => (b' ', text),
-            _ => return Err(self.invalid("the hunk is cut short")),
-        };
-        let lacks_line_end = self.next_if("\\ ").is_some();
-        Ok((sign, &text[..text.len() - usize::from(lacks_line_end)]))
-    }
+        _ => return Err("it renames a file".into()),
+    };
+    let hunks = patch.patch().as_text().into_iter().flat_map(|it| it.hunks()).map(hunk).collect();
+    Ok(FilePatch { path, creates: operation.is_create(), deletes: operation.is_delete(), hunks })
 }
 
-/// `12,3`, or `12` for one line.
-fn extent(text: &str) -> Option<(usize, usize)> {
-    let (first, count) = text.split_once(',').unwrap_or((text, "1"));
-    first.parse().ok().zip(count.parse().ok())
-}
-
-/// Git puts a name with unusual bytes in quotes, with C's escapes.
-fn unquoted(name: &str) -> Option<String> {
-    let Some(inner) = name.strip_prefix('"') else { return Some(name.to_owned()) };
-    let (mut rest, mut bytes) = (inner.strip_suffix('"')?.as_bytes(), Vec::new());
-    while !rest.is_empty() {
-        let (byte, length) = match rest {
-            [b'\\', b't', ..] => (b'\t', 2),
-            [b'\\', b'n', ..] => (b'\n', 2),
-            [b'\\', byte @ (b'"' | b'\\'), ..] => (*byte, 2),
-            [b'\\', octal @ ..] => (u8::from_str_radix(str::from_utf8(octal.get(..3)?).ok()?, 8).ok()?, 4),
-            _ => (rest[0], 1),
+fn hunk(parsed: &diffy::Hunk<'_, str>) -> Hunk {
+    let start = parsed.old_range().start().saturating_sub(1);
+    let (mut hunk, mut has_context) =
+        (Hunk { start, old: Vec::new(), new: Vec::new(), ends_file: false, changes: 0 }, false);
+    for line in parsed.lines() {
+        let (sign, text) = match line {
+            Line::Context(text) => (' ', text),
+            Line::Delete(text) => ('-', text),
+            Line::Insert(text) => ('+', text),
         };
-        bytes.push(byte);
-        rest = &rest[length..];
+        hunk.old.extend((sign != '+').then(|| text.as_bytes().to_vec()));
+        hunk.new.extend((sign != '-').then(|| text.as_bytes().to_vec()));
+        hunk.changes += usize::from(is_change(&format!("{sign}{text}")));
+        has_context |= sign == ' ';
+        hunk.ends_file = has_context && sign != ' ';
     }
-    String::from_utf8(bytes).ok()
+    hunk
 }
