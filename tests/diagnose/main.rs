@@ -1,7 +1,8 @@
 //! `inferx diagnose` on long logs in the shape of a GitHub job's.
 
-use std::fs;
+use std::{fs, io::Write};
 
+use flate2::{Compression, write::GzEncoder};
 use inferx_refresh::diagnose::Diagnoser;
 use inferx_testkit::{Sandbox, shared};
 use serde_json::{Value, json};
@@ -104,15 +105,109 @@ fn settings_add_signatures() {
     assert!(settings("evicted (").exits(2).stderr.contains("inferx.toml: [diagnose]: signature `lustre`"));
 }
 
+const ERROR: &str = "torch.OutOfMemoryError: CUDA out of memory.\n";
+/// `ready` and a line break, through `bzip2`.
+const BZIP2: &[u8] = b"BZh91AY\x26SY\x3a\xa15\xd0\x00\x00\x02A\x80\x00\x10\x26\x00\x10\x20\x20\x00\x22\x18h0\x02\xc2\x98\x5d\xc9\x14\xe1B\x40\xea\x84\xd7\x40";
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
 #[test]
 fn what_cannot_be_read_is_never_healthy() {
     let sandbox = Sandbox::new();
-    sandbox.write("logs/server.tar.gz", b"\x1f\x8b\x08\x00");
-    for (log, cause) in
-        [("gone.log", "No such file"), ("logs", "no .log"), ("logs/server.tar.gz", "compressed")]
+    let packed = gzip(STARTUP);
+    let utf16: Vec<u8> = ERROR.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, bytes, cause) in [
+        ("empty.log", &b""[..], "empty"),
+        ("blank.log", b"\xef\xbb\xbf \r\n\n", "empty"),
+        ("empty.log.gz", &gzip(""), "empty"),
+        ("server.log.bz2", BZIP2, "binary"),
+        ("headless.log", &packed[4..], "binary"),
+        ("zeros.log", &[0; 100_000], "binary"),
+        ("unmarked.log", &utf16, "binary"),
+        ("cut.log.gz", &packed[..packed.len() / 2], "cannot read"),
+    ] {
+        let (folder, file) = (format!("of-{name}"), format!("of-{name}/{name}"));
+        sandbox.write(&file, bytes);
+        for path in [folder, file] {
+            let stderr = sandbox.inferx(&["diagnose", &path]).exits(2).stderr;
+            assert!(stderr.contains(&path) && stderr.contains(cause), "{stderr}");
+        }
+    }
+    sandbox.write("none/weights.bin", "");
+    for (path, cause) in
+        [("gone.log", "No such file"), ("none", "no .log"), ("/bin/sh", "binary"), ("-", "empty")]
     {
-        let stderr = sandbox.inferx(&["diagnose", log]).exits(2).stderr;
-        assert!(stderr.contains(log) && stderr.contains(cause), "{stderr}");
+        assert!(sandbox.inferx(&["diagnose", path]).exits(2).stderr.contains(cause), "{path}");
+    }
+}
+
+#[test]
+fn an_unread_log_spoils_only_a_clean_result() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run/job.err", "");
+    sandbox.write("run/server.log", SERVING);
+    sandbox.inferx(&["diagnose", "run"]).exits(0);
+    sandbox.write("run/server.log.1.bz2", BZIP2);
+    sandbox.inferx(&["diagnose", "run"]).exits(2);
+    sandbox.write("run/server.log", ERROR);
+    assert!(sandbox.inferx(&["diagnose", "run"]).exits(1).stderr.contains("server.log.1.bz2"));
+}
+
+#[test]
+fn rotated_logs_are_read_oldest_first() {
+    for (older, newer) in [
+        ("server.log.1", "server.log"),
+        ("server.log.10.gz", "server.log.2"),
+        ("a.LOG-20260101.gz", "a.LOG-20260102"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write(&format!("run/{older}"), if older.ends_with(".gz") { gzip(ERROR) } else { ERROR.into() });
+        sandbox.write(&format!("run/{newer}"), "KeyError: 'later'\n");
+        let document = sandbox.inferx(&["diagnose", "run", "--format", "json"]).exits(1).json();
+        assert_eq!(document["file"], format!("run/{older}"));
+    }
+}
+
+#[test]
+fn byte_order_marks_and_stray_bytes_change_nothing() {
+    for (last, expected) in [(ERROR, Some(2)), ("ready\n", None)] {
+        let text = format!("loading the weights\r\n{last}");
+        let marked = format!("\u{feff}{text}");
+        for log in [
+            marked.clone().into_bytes(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            [b"caf\xe9 \xff\0", text.as_bytes()].concat(),
+            [&[0; 200_000], text.as_bytes()].concat(),
+        ] {
+            let reading = Diagnoser::default().read("job.log", &log[..]).unwrap();
+            assert_eq!(reading.error().map(|error| error.line), expected);
+        }
+    }
+}
+
+#[test]
+fn a_variable_that_is_named_like_a_secret_is_hidden_by_value() {
+    for (name, value, printed) in [
+        ("WANDB_API_KEY", "planted0123", "planted0123"),
+        ("PGPASSWORD", r"planted\it's", r"planted\\it\'s"),
+        ("db_pass", "planted/a b", "planted%2Fa%20b"),
+        ("DEPLOY_KEY", "planted-one\nplanted-two\n", r"planted-one\nplanted-two\n"),
+        ("SITE_TOKEN", "shared-planted", "shared-planted"),
+    ] {
+        let mut sandbox = Sandbox::new();
+        let plain = [("MAX_TOKENS", "131072"), ("HF_TOKEN_PATH", "/etc/hub"), ("USE_AUTH", "true")];
+        for (name, value) in plain.into_iter().chain([("A_TOKEN", "shared"), (name, value)]) {
+            sandbox.set_env(name, value);
+        }
+        sandbox.write("job.log", format!("RuntimeError: ['login', '{printed}'] 131072 /etc/hub true"));
+        let shown = sandbox.inferx(&["diagnose", "job.log"]).exits(1).stdout;
+        assert!(!shown.contains("planted") && shown.contains("'] 131072 /etc/hub true"), "{name}: {shown}");
     }
 }
 

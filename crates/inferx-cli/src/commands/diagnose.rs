@@ -3,11 +3,12 @@
 use std::{
     fmt,
     fs::{self, File},
-    io,
+    io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };
 
 use clap::{Args, Subcommand};
+use flate2::bufread::MultiGzDecoder;
 use inferx_refresh::diagnose::{Class, Diagnoser, Reading};
 use serde::Serialize;
 
@@ -15,6 +16,7 @@ use crate::{
     context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
+    wiring,
 };
 
 #[derive(Debug, Subcommand)]
@@ -27,7 +29,7 @@ pub(crate) enum Command {
 
 #[derive(Debug, Args)]
 pub(crate) struct Diagnose {
-    /// A log, a folder of .log, .out, .err and .txt files, or - for standard input
+    /// A log, a folder of .log, .out, .err and .txt files (also rotated or gzipped), or - for standard input
     #[arg(value_name = "LOG", required = true)]
     logs: Vec<PathBuf>,
     /// Leave out the deprecation warnings that this earlier log has too
@@ -40,8 +42,15 @@ pub(crate) struct Diagnose {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         let Self::Diagnose(args) = self;
-        let diagnoser = context.settings()?.diagnose.diagnoser()?;
+        let diagnoser = wiring::hooks::diagnoser(context)?;
         let reading = read_all(&diagnoser, &args.logs)?;
+        if reading.is_blank() {
+            let names: Vec<_> = args.logs.iter().map(|path| path.to_string_lossy()).collect();
+            return Err(Failure::bad_input(format_args!(
+                "nothing to read in {}: it is empty",
+                names.join(", ")
+            )));
+        }
         let document = Document::new(&reading, &read_all(&diagnoser, &args.since)?);
         match args.format.format {
             Format::Text => output::print(&document)?,
@@ -51,6 +60,7 @@ impl Command {
     }
 }
 
+/// A log that cannot be read may hold the error, so it is a failure unless another log has one.
 fn read_all(diagnoser: &Diagnoser, paths: &[PathBuf]) -> Result<Reading> {
     let mut logs = Vec::new();
     for path in paths {
@@ -62,18 +72,33 @@ fn read_all(diagnoser: &Diagnoser, paths: &[PathBuf]) -> Result<Reading> {
             found => logs.extend(found),
         }
     }
-    let read = |path: &PathBuf| match path.to_str() {
-        Some("-") => diagnoser.read("-", io::stdin().lock()),
-        _ => diagnoser.read(&path.to_string_lossy(), File::open(path)?),
-    };
-    logs.iter().map(|path| read(path).map_err(|error| unreadable(path, error))).collect()
+    let (mut all, mut failures) = (Reading::default(), Vec::new());
+    for path in &logs {
+        match open(path).and_then(|log| diagnoser.read(&path.to_string_lossy(), log)) {
+            Ok(reading) => all.merge(reading),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(unreadable(path, error)),
+            Err(error) => failures.push(unreadable(path, error)),
+        }
+    }
+    if all.error().is_none() && !failures.is_empty() {
+        return Err(failures.remove(0));
+    }
+    failures.iter().for_each(|failure| output::note(format_args!("warning: {failure}")));
+    Ok(all)
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    let log: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut log = BufReader::new(log);
+    let is_gzip = log.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+    Ok(if is_gzip { Box::new(MultiGzDecoder::new(log)) } else { Box::new(log) })
 }
 
 fn unreadable(path: &Path, cause: impl fmt::Display) -> Failure {
     Failure::bad_input(format_args!("cannot read {}: {cause}", path.display()))
 }
 
-/// Sorted, and not following links to folders, which may loop.
+/// By name, and the parts of a rotated log oldest first. Links to folders may loop, and are not followed.
 fn logs_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut logs = Vec::new();
     for entry in fs::read_dir(folder)? {
@@ -81,15 +106,27 @@ fn logs_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
         let path = entry.path();
         if entry.file_type()?.is_dir() {
             logs.extend(logs_in(&path)?);
-        } else if path
-            .extension()
-            .is_some_and(|end| ["log", "out", "err", "txt"].iter().any(|known| end == *known))
-        {
+        } else if log_part(&path).is_some() {
             logs.push(path);
         }
     }
-    logs.sort();
+    logs.sort_by_cached_key(|path| (log_part(path), path.clone()));
     Ok(logs)
+}
+
+/// If the name is a log's: the log that it was rotated from, and its place among the parts.
+fn log_part(path: &Path) -> Option<(PathBuf, i64)> {
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
+    let unpacked =
+        [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+    let log = unpacked.trim_end_matches(|c: char| c.is_ascii_digit() || ".-_".contains(c));
+    let place = match unpacked[log.len()..].replace(['.', '-', '_'], "").parse::<i64>() {
+        Ok(count @ ..10_000) => -count,
+        Ok(date) => date,
+        Err(_) => i64::MAX,
+    };
+    let is_log = [".log", ".out", ".err", ".txt", "logs.tar"].iter().any(|end| log.ends_with(end));
+    is_log.then(|| (path.with_file_name(log), place))
 }
 
 /// Every key is always there, null where the logs do not say.

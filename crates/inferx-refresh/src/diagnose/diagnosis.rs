@@ -1,84 +1,15 @@
 //! One error, and the facts that its line holds.
 
-use std::{fmt, str::FromStr, sync::LazyLock};
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::signature::{Pattern, fixed};
-
-/// The kind of a failure, which decides what is done about it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Class {
-    /// Weights, a tokenizer or a mount are missing on the cluster.
-    Readiness,
-    /// The network, a disk, a node or the scheduler failed: the same run may pass next time.
-    InfrastructureTransient,
-    /// The image cannot be pulled for this cluster.
-    ImageUnavailable,
-    /// The engine refused a flag or setting.
-    FlagIncompatible,
-    /// A module, library or driver does not fit the image.
-    DependencyIncompatible,
-    /// GPU or host memory ran out.
-    OutOfMemory,
-    /// The engine crashed or hung.
-    EngineBug,
-    /// Something failed, and no signature says what.
-    #[default]
-    Unknown,
-}
-
-impl Class {
-    /// Every class.
-    pub const ALL: &[Self] = &[
-        Self::Readiness,
-        Self::InfrastructureTransient,
-        Self::ImageUnavailable,
-        Self::FlagIncompatible,
-        Self::DependencyIncompatible,
-        Self::OutOfMemory,
-        Self::EngineBug,
-        Self::Unknown,
-    ];
-
-    /// The name in JSON and in settings.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Readiness => "readiness",
-            Self::InfrastructureTransient => "infrastructure-transient",
-            Self::ImageUnavailable => "image-unavailable",
-            Self::FlagIncompatible => "flag-incompatible",
-            Self::DependencyIncompatible => "dependency-incompatible",
-            Self::OutOfMemory => "out-of-memory",
-            Self::EngineBug => "engine-bug",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
-/// A name that is not one of [`Class`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is not a class; there are: {all}", all = Class::ALL.iter().map(|class| class.as_str()).collect::<Vec<_>>().join(", "))]
-pub struct UnknownClass(String);
-
-impl FromStr for Class {
-    type Err = UnknownClass;
-
-    fn from_str(name: &str) -> Result<Self, UnknownClass> {
-        let class = Self::ALL.iter().find(|class| class.as_str() == name);
-        class.copied().ok_or_else(|| UnknownClass(name.to_owned()))
-    }
-}
+use super::{
+    Class,
+    signature::{Pattern, fixed},
+};
 
 /// The first real error of a run. All of its text is redacted and free of control characters.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,7 +96,7 @@ fn first_groups<'a>(regex: &'a Regex, text: &'a str) -> impl Iterator<Item = Str
     regex.captures_iter(text.as_bytes()).map(|captures| string(&captures[1]))
 }
 
-/// Words with a digit are times, ranks, sizes, addresses and ids, and units follow the sizes.
+/// Leaves out what differs from run to run: words with a digit (times, ranks, sizes, ids) and units.
 fn identity(signature: &str, message: &str) -> String {
     let varies = |word: &&str| word.contains(|c: char| c.is_ascii_digit()) || word.ends_with("iB");
     let words = message.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');

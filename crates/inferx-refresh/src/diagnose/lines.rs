@@ -1,7 +1,8 @@
 //! Cuts a stream into lines, in bounded memory and without colours.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr2_iter};
 
 /// A longer line is handed over in pieces of this size.
@@ -17,16 +18,46 @@ pub(super) struct Line<'a> {
     pub(super) text: &'a [u8],
 }
 
-pub(super) fn for_each(mut log: impl Read, visit: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
-    let mut plain = Vec::new();
+/// How much of a log's start is text.
+#[derive(Default)]
+pub(super) struct Sample {
+    text_bytes: usize,
+    other_bytes: usize,
+    pub(super) starts_as_text: bool,
+}
+
+impl Sample {
+    /// Half of compressed data is not text, and a few percent of a log in a legacy encoding.
+    pub(super) fn is_binary(&self) -> bool {
+        self.other_bytes * 4 > self.text_bytes
+    }
+
+    fn add(&mut self, line: &[u8]) {
+        let is_first = self.text_bytes + self.other_bytes == 0;
+        let is_text = |byte: &&u8| !byte.is_ascii_control() || b"\t\x08\x1b".contains(byte);
+        let text: usize =
+            line.utf8_chunks().map(|it| it.valid().as_bytes().iter().filter(is_text).count()).sum();
+        // A file that was truncated while open has one long run of NULs, which counts as one byte.
+        let repeated_nuls = line.windows(2).filter(|pair| pair == &[0, 0]).count();
+        self.text_bytes += text;
+        self.other_bytes += line.len() - text - repeated_nuls;
+        self.starts_as_text |= is_first && self.other_bytes == 0;
+    }
+}
+
+pub(super) fn for_each(log: impl Read, visit: &mut dyn FnMut(Line<'_>)) -> io::Result<Sample> {
+    let mut log = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
+    let (mut plain, mut sample) = (Vec::new(), Sample::default());
     let mut emit = |number, text: &[u8]| {
         if !text.is_empty() {
+            if sample.text_bytes + sample.other_bytes < PIECE {
+                sample.add(text);
+            }
             visit(Line { number, text: without_colours(text, &mut plain) });
         }
     };
     let mut buffer = Vec::with_capacity(PIECE);
     let mut at_end = fill(&mut log, &mut buffer)?;
-    refuse_other_formats(&buffer)?;
     let mut number = 1;
     loop {
         let mut start = 0;
@@ -37,7 +68,7 @@ pub(super) fn for_each(mut log: impl Read, visit: &mut dyn FnMut(Line<'_>)) -> i
         }
         if at_end {
             emit(number, &buffer[start..]);
-            return Ok(());
+            return Ok(sample);
         }
         if start == 0 {
             emit(number, &buffer);
@@ -52,20 +83,6 @@ pub(super) fn for_each(mut log: impl Read, visit: &mut dyn FnMut(Line<'_>)) -> i
 fn fill(log: &mut impl Read, buffer: &mut Vec<u8>) -> io::Result<bool> {
     log.take((PIECE - buffer.len()) as u64).read_to_end(buffer)?;
     Ok(buffer.len() < PIECE)
-}
-
-fn refuse_other_formats(head: &[u8]) -> io::Result<()> {
-    let cause = match head {
-        [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', ..] => {
-            "it is compressed: unpack it first"
-        }
-        [0xff, 0xfe, ..]
-        | [0xfe, 0xff, ..]
-        | [1..=0x7f, 0, 1..=0x7f, 0, ..]
-        | [0, 1..=0x7f, 0, 1..=0x7f, ..] => "it is UTF-16: save it again as UTF-8",
-        _ => return Ok(()),
-    };
-    Err(io::Error::new(ErrorKind::InvalidData, cause))
 }
 
 fn without_colours<'a>(mut text: &'a [u8], plain: &'a mut Vec<u8>) -> &'a [u8] {
@@ -106,10 +123,11 @@ pub(super) fn time_of(text: &[u8]) -> Option<Clock> {
 /// Drops what GitHub puts before each line: a timestamp, after the job and step if `gh` printed it.
 pub(super) fn without_stamp(text: &[u8]) -> &[u8] {
     fn after_stamp(text: &[u8]) -> Option<&[u8]> {
+        // `gh` joins the logs of several steps, each with its own byte-order mark.
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         (text.get(10) == Some(&b'T') && text.get(27) == Some(&b'Z'))
             .then(|| text.get(29..).unwrap_or_default())
     }
     let after_names = || after_stamp(&text[memchr::memchr_iter(b'\t', text).nth(1)? + 1..]);
-    after_stamp(text).or_else(after_names).unwrap_or(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text))
+    after_stamp(text).or_else(after_names).unwrap_or(text)
 }

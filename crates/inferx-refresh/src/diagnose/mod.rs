@@ -19,11 +19,12 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod class;
 mod diagnosis;
 mod lines;
 mod reading;
-mod redact;
 mod scan;
+mod secrets;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -33,18 +34,20 @@ use std::{
     sync::Arc,
 };
 
-pub use diagnosis::{Class, Diagnosis, UnknownClass};
+pub use class::{Class, UnknownClass};
+pub use diagnosis::Diagnosis;
 pub use reading::Reading;
+pub use secrets::Secrets;
 pub use signature::{InvalidSignature, Signature};
 
-use self::{redact::Redactor, scan::Scan, signature::Catalogue};
+use self::{scan::Scan, signature::Catalogue};
 
 /// Reads logs. Cheap to create and to clone.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnoser {
     /// `None` stands for the built-in one, which is compiled only when a log is read.
     custom: Option<Arc<Catalogue>>,
-    redactor: Redactor,
+    secrets: Secrets,
 }
 
 impl Diagnoser {
@@ -59,7 +62,14 @@ impl Diagnoser {
     /// Adds a value that is never quoted. Tokens of well-known shapes are hidden in any case.
     #[must_use]
     pub fn with_secret(mut self, secret: impl Into<String>) -> Self {
-        self.redactor.add(secret.into());
+        self.secrets = self.secrets.with_value(&secret.into());
+        self
+    }
+
+    /// Adds values that are never quoted.
+    #[must_use]
+    pub fn with_secrets(mut self, secrets: Secrets) -> Self {
+        self.secrets = self.secrets.and(secrets);
         self
     }
 
@@ -69,22 +79,29 @@ impl Diagnoser {
 
     /// Outside text that is no log, without secrets.
     pub(crate) fn redact(&self, text: &str) -> String {
-        self.redactor.hide(text)
+        self.secrets.hide(text)
     }
 
     /// Reads one log to its end. `name` is how the diagnosis refers to it.
     ///
-    /// An archive or UTF-16 text is an error of kind `InvalidData`, not a healthy log.
+    /// Compressed or other binary data is an error of kind `InvalidData`, not a healthy log.
     pub fn read(&self, name: &str, log: impl Read) -> io::Result<Reading> {
-        let mut scan = Scan::new(self, name);
-        lines::for_each(log, &mut |line| scan.line(line))?;
-        Ok(scan.finish(name))
+        self.scan(name, log).map(|scan| scan.finish(name))
     }
 
     /// Reduces a log to a few redacted lines from which [`read`](Self::read) gives the same reading.
     pub fn excerpt(&self, name: &str, log: impl Read) -> io::Result<String> {
-        let mut scan = Scan::new(self, name);
-        lines::for_each(log, &mut |line| scan.line(line))?;
-        Ok(scan.excerpt())
+        self.scan(name, log).map(Scan::excerpt)
+    }
+
+    fn scan(&self, name: &str, log: impl Read) -> io::Result<Scan<'_>> {
+        let mut scan = Scan::new(self.catalogue(), &self.secrets, name);
+        let sample = lines::for_each(log, &mut |line| scan.line(line))?;
+        // A crashing process may spill binary data after its error.
+        if sample.is_binary() && !(sample.starts_as_text && scan.has_error()) {
+            let cause = "it is compressed or otherwise binary: unpack it, or save it as UTF-8";
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
+        Ok(scan)
     }
 }

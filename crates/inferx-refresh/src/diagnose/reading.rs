@@ -51,14 +51,28 @@ impl Mean {
 }
 
 /// What one or more logs say. Collect the readings of a run's logs to get the run's.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Reading {
     pub(super) error: Option<Ranked>,
     pub(super) deprecations: Vec<String>,
     pub(super) accept_length: Mean,
+    pub(super) has_text: bool,
+}
+
+/// Compares what was found, so a healthy log equals its empty excerpt.
+impl PartialEq for Reading {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.error, &self.deprecations, self.accept_length)
+            == (&other.error, &other.deprecations, other.accept_length)
+    }
 }
 
 impl Reading {
+    /// Whether the logs held nothing but white space. Finding no error in them proves nothing.
+    pub fn is_blank(&self) -> bool {
+        !self.has_text
+    }
+
     /// The first real error, or `None` for healthy logs.
     pub fn error(&self) -> Option<&Diagnosis> {
         self.error.as_ref().map(|error| &error.diagnosis)
@@ -99,6 +113,7 @@ impl Reading {
             }
         }
         self.accept_length.add(other.accept_length);
+        self.has_text |= other.has_text;
     }
 }
 

@@ -10,17 +10,18 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Class, Diagnoser, Diagnosis, Reading,
+    Class, Diagnosis, Reading,
     lines::{self, Clock, Line},
     reading::{MAX_DEPRECATIONS, Mean, Rank, Ranked, Tier},
-    signature::{Cue, Matches, Pattern, Role, fixed},
+    secrets::Secrets,
+    signature::{Catalogue, Cue, Matches, Pattern, Role, fixed},
 };
 
 /// How many lines a traceback is taken to last at most.
 const TRACEBACK_LINES: u64 = 300;
 /// How many lines after an error a retry, or the head of a chained exception, refers to it.
 const NEARBY_LINES: u64 = 6;
-/// How many lines after its excuse an ignored exception comes at most.
+/// How many lines after `Exception ignored in` that exception comes at most.
 const EXCUSED_LINES: u64 = 30;
 const CERTAIN_CAUSE: Rank = Rank { tier: Tier::Cause, doubtful: false };
 /// Starts a line of an excerpt that stands for what was left out.
@@ -80,7 +81,8 @@ struct Candidate<'a> {
 }
 
 pub(super) struct Scan<'a> {
-    diagnoser: &'a Diagnoser,
+    catalogue: &'a Catalogue,
+    secrets: &'a Secrets,
     candidates: BTreeMap<Rank, Candidate<'a>>,
     deprecations: Vec<String>,
     /// The messages that `deprecations` came from, so that a repeated one is not redacted again.
@@ -92,6 +94,7 @@ pub(super) struct Scan<'a> {
     noted: Option<Place>,
     /// Inside the script that GitHub prints before it runs a step.
     in_script: bool,
+    has_text: bool,
     stopping: bool,
     /// Whether the latest frame of a traceback is one that checks settings.
     in_settings: bool,
@@ -101,10 +104,11 @@ pub(super) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn new(diagnoser: &'a Diagnoser, name: &str) -> Self {
+    pub(super) fn new(catalogue: &'a Catalogue, secrets: &'a Secrets, name: &str) -> Self {
         let own_node = WORKER_LOG.captures(name.as_bytes());
         Self {
-            diagnoser,
+            catalogue,
+            secrets,
             candidates: BTreeMap::new(),
             deprecations: Vec::new(),
             seen: BTreeSet::new(),
@@ -114,6 +118,7 @@ impl<'a> Scan<'a> {
             announced_node: None,
             noted: None,
             in_script: false,
+            has_text: false,
             stopping: false,
             in_settings: false,
             traceback_until: 0,
@@ -124,6 +129,7 @@ impl<'a> Scan<'a> {
 
     pub(super) fn line(&mut self, Line { number, text: stamped }: Line<'_>) {
         let text = lines::without_stamp(stamped);
+        self.has_text = self.has_text || !text.trim_ascii().is_empty();
         if text.starts_with(b"##[") {
             self.in_script = text.starts_with(b"##[group]Run ");
         }
@@ -135,8 +141,8 @@ impl<'a> Scan<'a> {
             self.accept_length.add(Mean { sum: length, count: 1 });
         }
         let line = Line { number, text: text.trim_ascii_end() };
-        if let Some(matches) = self.diagnoser.catalogue().matches(line.text) {
-            self.notable(line, &matches);
+        if let Some(matches) = self.catalogue.matches(line.text) {
+            self.matched_line(line, &matches);
         }
     }
 
@@ -149,7 +155,7 @@ impl<'a> Scan<'a> {
         true
     }
 
-    fn notable(&mut self, line: Line<'_>, matches: &Matches<'a>) {
+    fn matched_line(&mut self, line: Line<'_>, matches: &Matches<'a>) {
         if matches.has(Cue::NodeAnnounced) {
             self.announced_node = Cue::NodeAnnounced.node(line.text);
         }
@@ -177,7 +183,7 @@ impl<'a> Scan<'a> {
             self.deprecation(line.text);
         }
         if matches.has(Cue::NodeFailed) {
-            self.blame(line.text);
+            self.note_failed_node(line.text);
         }
     }
 
@@ -248,13 +254,13 @@ impl<'a> Scan<'a> {
                 let in_settings = in_traceback && self.in_settings;
                 Place { line: line.number, time: self.time, node, doubtful, in_settings }
             });
-            let text = self.diagnoser.redactor.quote(line.text, Some(pattern.regex()));
+            let text = self.secrets.quote(line.text, Some(pattern.regex()));
             self.candidates.insert(rank, Candidate { pattern, text, place, node_is_certain, in_traceback });
         }
     }
 
     /// The first node that fails, with or after an error, is where that error happened.
-    fn blame(&mut self, text: &[u8]) {
+    fn note_failed_node(&mut self, text: &[u8]) {
         for candidate in self.candidates.values_mut().filter(|candidate| !candidate.node_is_certain) {
             candidate.place.node = Cue::NodeFailed.node(text);
             candidate.node_is_certain = true;
@@ -268,18 +274,22 @@ impl<'a> Scan<'a> {
         let message = &text[PREFIX.find(text).map_or(0, |prefix| prefix.end())..];
         if !self.seen.contains(message) {
             self.seen.insert(message.to_vec());
-            let warning = self.diagnoser.redactor.quote(message, None);
+            let warning = self.secrets.quote(message, None);
             if !warning.is_empty() && !self.deprecations.contains(&warning) {
                 self.deprecations.push(warning);
             }
         }
     }
 
+    pub(super) fn has_error(&self) -> bool {
+        self.candidates.keys().any(|rank| !rank.doubtful)
+    }
+
     pub(super) fn finish(mut self, name: &str) -> Reading {
-        let failed = self.candidates.keys().any(|rank| !rank.doubtful);
+        let failed = self.has_error();
         let error = self.candidates.pop_first().filter(|_| failed).map(|(rank, first)| {
             let Candidate { pattern, text, place, .. } = first;
-            let name = self.diagnoser.redactor.quote(name.as_bytes(), None);
+            let name = self.secrets.quote(name.as_bytes(), None);
             let is_refusal =
                 place.in_settings && pattern.role == Role::Exception && is_raised_on_purpose(&text);
             let mut diagnosis = Diagnosis::new(pattern, &name, place.line, text, place.node);
@@ -288,7 +298,12 @@ impl<'a> Scan<'a> {
             }
             Ranked { diagnosis, rank, time: place.time }
         });
-        Reading { error, deprecations: self.deprecations, accept_length: self.accept_length }
+        Reading {
+            error,
+            deprecations: self.deprecations,
+            accept_length: self.accept_length,
+            has_text: self.has_text,
+        }
     }
 
     pub(super) fn excerpt(self) -> String {
@@ -301,7 +316,7 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// Any other exception is a slip of the code, wherever it is raised.
+/// Engines reject a setting with one of these. Any other exception is a bug, wherever it is raised.
 fn is_raised_on_purpose(text: &str) -> bool {
     ["ValueError", "AssertionError", "NotImplementedError"].iter().any(|name| text.contains(name))
 }

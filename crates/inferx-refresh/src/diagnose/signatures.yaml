@@ -170,6 +170,11 @@
   example: "Model 'm' is not a local model path and is not defined in srtslurm.yaml model_paths."
   patterns:
     - 'is not a local \w+ path|not defined in srtslurm\.yaml|Unsupported model (prefix|/precision)'
+
+- id: request-refused
+  class: unknown
+  example: 'sbatch: error: Invalid generic resource (gres) specification'
+  patterns:
     - 'Invalid (partition name|account|qos|generic resource)|invalid partition specified|Requested node configuration is not available'
 
 - id: image-gone
@@ -217,7 +222,7 @@
   example: 'OSError: [Errno 116] Stale file handle'
   patterns:
     - 'No space left on device|Disk quota exceeded|Stale (NFS )?file handle|Input/output error|Read-only file system'
-    - 'Transport endpoint is not connected|Failed to acquire lock|Too many open files|(?-i:\b(ENOSPC|EACCES)\b)'
+    - 'Transport endpoint is not connected|inferx: error: .* is half written|Failed to acquire lock|Too many open files|(?-i:\b(ENOSPC|EACCES)\b)'
 
 - id: port-taken
   class: infrastructure-transient

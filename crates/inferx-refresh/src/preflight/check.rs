@@ -2,15 +2,10 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use inferx_config::{
-    matrix,
-    repo::{Family, Repository},
-    yaml::Problem,
-};
-use inferx_registry::{Architecture, ImageRef};
+use inferx_config::yaml::Problem;
 
 use super::{
-    ClusterFacts, Probe, ProbeRequest, Readiness, Severity, finding::Fact, image, nodes, site::Site,
+    ClusterFacts, Probe, ProbeRequest, Readiness, Severity, Subject, finding::Fact, image, nodes, site::Site,
     weights::Weights,
 };
 
@@ -18,33 +13,6 @@ use super::{
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Preflight {
     clusters: BTreeMap<String, ClusterFacts>,
-}
-
-/// A family, and the image with which it is to run.
-#[derive(Clone, Copy, Debug)]
-pub struct Subject<'a> {
-    pub(super) repository: &'a Repository,
-    pub(super) family: &'a Family,
-    pub(super) image: &'a ImageRef,
-    pub(super) architectures: &'a [Architecture],
-}
-
-impl<'a> Subject<'a> {
-    /// `image` is spelled as it will be written. Its architectures are not known yet.
-    pub fn new(repository: &'a Repository, family: &'a Family, image: &'a ImageRef) -> Self {
-        Self { repository, family, image, architectures: &[] }
-    }
-
-    /// Sets the architectures that the image is built for. None means that they are not known.
-    #[must_use]
-    pub fn with_architectures(self, architectures: &'a [Architecture]) -> Self {
-        Self { architectures, ..self }
-    }
-
-    fn nodes_needed(&self) -> Result<u32, Problem> {
-        let rows = matrix::rows(self.repository, self.family)?;
-        Ok(rows.iter().filter_map(|row| matrix::node_count(self.repository, row)).max().unwrap_or(1))
-    }
 }
 
 impl Preflight {

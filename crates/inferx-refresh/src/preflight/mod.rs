@@ -37,12 +37,14 @@ mod nodes;
 mod probe;
 mod readiness;
 mod site;
+mod subject;
 #[cfg(test)]
 mod tests;
 mod weights;
 
-pub use check::{Preflight, Subject};
+pub use check::Preflight;
 pub use facts::ClusterFacts;
 pub use finding::{Finding, Severity};
 pub use probe::{Checkpoint, Defect, Probe, ProbeRequest, Sighting, Storage, Supply, Survey, Verdict};
 pub use readiness::Readiness;
+pub use subject::Subject;

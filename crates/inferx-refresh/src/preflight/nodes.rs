@@ -48,7 +48,7 @@ pub(super) fn judge(
     findings
 }
 
-/// Without a probe, the operator's count is all there is.
+/// Without a probe, judges by the `nodes` setting of the cluster.
 pub(super) fn judge_declared(site: &Site<'_>, needed: u32) -> Option<Finding> {
     (site.facts.nodes? < needed).then(|| Fact::TooFewNodes { needed }.on(site.id, Error))
 }
