@@ -3,10 +3,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod capacity;
+mod endings;
 mod lab;
 mod preflight;
 mod refresh;
+mod requests;
 mod retention;
 mod runner;
+mod secrets;
 mod site;
 mod sweep;

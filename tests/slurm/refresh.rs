@@ -10,17 +10,17 @@ use serde_json::{Value, json};
 
 use crate::lab::{Lab, WIDE};
 
-const SBATCH: &str = "command = ['bash', 'site/benchmark.sh']";
-const LAUNCHER: &str = "allocation = 'launcher'";
-const NEW: &str = "lmsysorg/sglang:v0.5.17-cu130";
+pub const SBATCH: &str = "command = ['bash', 'site/benchmark.sh']";
+pub const LAUNCHER: &str = "allocation = 'launcher'";
+pub const NEW: &str = "lmsysorg/sglang:v0.5.17-cu130";
 /// A smoke run of `demo` has two rows, and its full sweep three.
 const JOBS: usize = 5;
 
-fn team(cluster: &str, kind: &str) -> Option<Lab> {
+pub fn team(cluster: &str, kind: &str) -> Option<Lab> {
     Lab::start().map(|lab| team_in(lab, cluster, kind))
 }
 
-fn team_in(lab: Lab, cluster: &str, kind: &str) -> Lab {
+pub fn team_in(lab: Lab, cluster: &str, kind: &str) -> Lab {
     let point = |concurrency: u32| {
         json!({"infmax_model_prefix": "demo", "hw": "b200", "framework": "sglang", "precision": "fp8", "isl": 8192,
             "osl": 1024, "tp": 4, "conc": concurrency, "image": "lmsysorg/sglang:v0.5.16-cu130",
@@ -29,14 +29,17 @@ fn team_in(lab: Lab, cluster: &str, kind: &str) -> Lab {
     lab.sandbox.write("repo/baseline.json", json!([point(4), point(16)]).to_string());
     let (folder, control) = (json!(lab.work_dir()), json!(lab.control("")));
     let runner = format!("work-dir = {folder}\nenv.CONTROL = {control}\n{kind}");
-    lab.configure(cluster, &format!("{runner}\n[refresh]\npoll = '1s'\nrequire-baseline = false"));
+    lab.configure(
+        cluster,
+        &format!("{runner}\n[refresh]\npoll = '1s'\ngrace = '3s'\nrequire-baseline = false"),
+    );
     let settings = lab.sandbox.read("repo/inferx.toml");
     lab.sandbox.write("repo/inferx.toml", format!("dashboard.results.demo = 'baseline.json'\n{settings}"));
     lab.commit();
     lab
 }
 
-fn refresh(lab: &Lab, family: &str, code: i32) -> Value {
+pub fn refresh(lab: &Lab, family: &str, code: i32) -> Value {
     lab.inferx(&["refresh", family, "--to", NEW, "--format", "json"]).exits(code).json()
 }
 
@@ -170,4 +173,59 @@ fn a_failed_job_is_diagnosed_from_its_server_log() {
     assert_eq!(lab.cluster.queue(), [""; 0]);
     let environment = lab.starts().remove(0);
     assert!(environment.contains("HF_TOKEN=for-jobs") && !environment.contains("not-for-jobs"));
+}
+
+#[test]
+fn abort_cancels_its_jobs_after_the_run_folder_was_deleted() {
+    for kind in [SBATCH, LAUNCHER] {
+        let Some(lab) = team("", kind) else { return };
+        lab.cluster.occupy(&["--nodelist=n3"]);
+        kill_midway(&lab);
+        // A job that waits cannot notice the loss by itself.
+        lab.cluster.run(&[
+            "sbatch",
+            "--hold",
+            "--wrap=true",
+            &format!("--job-name={}9", benchmarks(&lab)[0]),
+        ]);
+        eventually("the folder is deleted", || fs::remove_dir_all(lab.work_dir()).is_ok());
+        lab.inferx(&["abort", "demo"]).exits(0);
+        assert_eq!(lab.cluster.queue(), ["other"]);
+    }
+}
+
+#[test]
+fn a_run_whose_folder_was_deleted_is_run_again() {
+    let Some(lab) = team("", SBATCH) else { return };
+    kill_midway(&lab);
+    eventually("the folder is deleted", || fs::remove_dir_all(lab.work_dir()).is_ok());
+    fs::remove_file(lab.control("hold")).unwrap();
+    assert_eq!(refresh(&lab, "demo", 0)["outcome"], "validated");
+}
+
+#[test]
+fn most_requests_failing_ends_it_at_the_smoke_run() {
+    let Some(lab) = team("", SBATCH) else { return };
+    let counts = r#"s/"num_prompts": 10, "completed": 10/"num_prompts": 100, "completed": 3/"#;
+    fs::write(
+        lab.control("after"),
+        format!("[[ $EVAL_ONLY == true ]] || sed -i '{counts}' \"$RESULT_FILENAME.json\""),
+    )
+    .unwrap();
+    let report = refresh(&lab, "demo", 1);
+    assert_eq!((&report["outcome"], benchmarks(&lab).len()), (&json!("failed"), 2), "{report}");
+    assert!(report["reason"].as_str().unwrap().contains("97"), "{report}");
+}
+
+#[test]
+fn a_held_job_says_what_releases_it() {
+    let Some(lab) = team("", &format!("{SBATCH}\nsbatch-args = ['--hold']")) else { return };
+    let mut command = lab.sandbox.command(binary());
+    command.args(["-C", "repo", "refresh", "demo", "--to", NEW]).stdout(Stdio::null());
+    let mut driver = command.stderr(fs::File::create(lab.sandbox.path("said")).unwrap()).spawn().unwrap();
+    eventually("it says so", || {
+        lab.sandbox.read("said").contains("is held (JobHeldUser): `scontrol release ")
+    });
+    driver.kill().unwrap();
+    driver.wait().unwrap();
 }

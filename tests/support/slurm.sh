@@ -48,11 +48,13 @@ GresTypes=gpu
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SlurmdParameters=config_overrides
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 MessageTimeout=60
 JobCompType=jobcomp/filetxt
 JobCompLoc=$folder/completed
-NodeName=n[1-3] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17003] CPUs=8 Gres=gpu:8
+NodeName=n[1-3] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17003] CPUs=8 RealMemory=8000 Gres=gpu:8
 PartitionName=gpu Nodes=ALL Default=YES
 PartitionName=debug Nodes=n1
 CONF

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use inferx_refresh::{CheckRequest, Checked, Checker};
 use inferx_registry::PortError;
 
-use super::{Hook, overran, scratch_folder};
+use super::{Hook, exceeded_a_limit, scratch_folder};
 use crate::git::Git;
 
 const SERVICE: &str = "check command";
@@ -36,14 +36,14 @@ impl Checker for CheckCommand {
         let finished =
             process.env("INFERX_BASE", request.base.as_str()).env("INFERX_HEAD", request.head.as_str()).run();
         let finished = match finished {
-            Err(error) if overran(&error) => return Ok(Checked::Failed(error.message().to_owned())),
+            Err(error) if exceeded_a_limit(&error) => return Ok(Checked::Failed(error.message().to_owned())),
             finished => finished?,
         };
         if finished.succeeded() {
             return Ok(Checked::Passed);
         }
         let said = if finished.stderr.trim().is_empty() { finished.text() } else { finished.stderr.clone() };
-        let said = self.hook.redact(&said).replace(&format!("{}/", folder.path().display()), "");
+        let said = self.hook.secrets.hide(&said).replace(&format!("{}/", folder.path().display()), "");
         let ending = finished.code.map_or("killed".to_owned(), |code| format!("exit code {code}"));
         Ok(Checked::Failed(format!("{} ({ending})", last_words(&said)).trim_start().to_owned()))
     }

@@ -8,6 +8,7 @@ use std::{ffi::OsString, time::Duration};
 pub use check::CheckCommand;
 pub use repair::RepairCommand;
 
+use inferx_refresh::diagnose::Secrets;
 use inferx_registry::{PortError, PortErrorKind};
 
 use crate::process::Process;
@@ -22,6 +23,7 @@ pub struct Hook {
     program: OsString,
     arguments: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
+    secrets: Secrets,
     timeout: Duration,
 }
 
@@ -36,6 +38,7 @@ impl Hook {
             program: program.into(),
             arguments,
             environment: Vec::new(),
+            secrets: Secrets::default(),
             timeout: Duration::from_secs(15 * 60),
         }
     }
@@ -44,7 +47,18 @@ impl Hook {
     /// taken for a secret, and kept out of whatever is published of the command's output.
     #[must_use]
     pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
-        self.environment.push((name.into(), value.into()));
+        let (name, value) = (name.into(), value.into());
+        if value.len() >= MIN_SECRET_BYTES && !PLAIN_VARIABLES.iter().any(|plain| name == *plain) {
+            self.secrets = self.secrets.with_value(&value.to_string_lossy());
+        }
+        self.environment.push((name, value));
+        self
+    }
+
+    /// Keeps these out of its output too. It is not given them, but may read them from a file.
+    #[must_use]
+    pub fn with_secrets(mut self, secrets: Secrets) -> Self {
+        self.secrets = self.secrets.and(secrets);
         self
     }
 
@@ -52,15 +66,6 @@ impl Hook {
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
-    }
-
-    /// What the command printed, without the secrets that it was given.
-    fn redact(&self, output: &str) -> String {
-        let given =
-            self.environment.iter().filter(|(name, _)| !PLAIN_VARIABLES.iter().any(|plain| name == plain));
-        let secrets =
-            given.filter_map(|(_, value)| value.to_str()).filter(|value| value.len() >= MIN_SECRET_BYTES);
-        secrets.fold(output.to_owned(), |output, secret| output.replace(secret, "[redacted]"))
     }
 
     fn process(&self, service: &str) -> Process {
@@ -76,7 +81,7 @@ impl std::fmt::Debug for Hook {
 }
 
 /// Whether the command went past its time or its output limit, as it would on every later try.
-fn overran(error: &PortError) -> bool {
+fn exceeded_a_limit(error: &PortError) -> bool {
     matches!(error.kind(), PortErrorKind::Unavailable | PortErrorKind::Malformed)
 }
 

@@ -1,11 +1,11 @@
 //! A repairer, as a command.
 
-use inferx_refresh::{Patch, RepairRequest, Repairer};
+use inferx_refresh::{Patch, RepairRequest, Repairer, diagnose::Secrets};
 use inferx_registry::{PortError, PortErrorKind};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Hook, overran, scratch_folder};
+use super::{Hook, exceeded_a_limit, scratch_folder};
 
 const SERVICE: &str = "repair command";
 
@@ -44,20 +44,22 @@ impl Repairer for RepairCommand {
         });
         let folder = scratch_folder(SERVICE)?;
         let process = self.0.process(SERVICE).dir(folder.path()).env("HOME", folder.path());
-        let finished = match process.stdin(evidence.to_string()).run() {
-            Err(error) if overran(&error) => return Ok(no_repair(error)),
+        let mut finished = match process.stdin(evidence.to_string()).run() {
+            Err(error) if exceeded_a_limit(&error) => return Ok(no_repair(error)),
             finished => finished?,
         };
         if !finished.succeeded() {
-            return Ok(no_repair(self.0.redact(&finished.error(PortErrorKind::Rejected).to_string())));
+            // Before it is shortened, which could cut a secret in two.
+            finished.stderr = self.0.secrets.hide(&finished.stderr);
+            return Ok(no_repair(finished.error(PortErrorKind::Rejected)));
         }
-        let Some(patch) = patch(finished.text()) else { return Ok(None) };
-        if self.0.redact(&patch.diff) != patch.diff {
+        let Some(patch) = patch(finished.text(), &self.0.secrets) else { return Ok(None) };
+        if self.0.secrets.hide_values(patch.diff.clone().into()) != patch.diff.as_bytes() {
             return Ok(no_repair(format_args!(
-                "{SERVICE}: its patch holds the value of one of its variables"
+                "{SERVICE}: its patch holds a secret, or the value of one of its variables"
             )));
         }
-        Ok(Some(Patch::new(patch.diff, self.0.redact(&patch.summary))))
+        Ok(Some(Patch::new(patch.diff, self.0.secrets.hide(&patch.summary))))
     }
 }
 
@@ -66,9 +68,14 @@ fn no_repair(why: impl std::fmt::Display) -> Option<Patch> {
     None
 }
 
-fn patch(output: String) -> Option<Patch> {
+fn patch(output: String, secrets: &Secrets) -> Option<Patch> {
     let answer = if output.trim_start().starts_with('{') {
-        let unread = |error| log::warn!("{SERVICE}: its answer is not the expected JSON: {error}");
+        let unread = |error| {
+            log::warn!(
+                "{SERVICE}: its answer is not the expected JSON: {}",
+                secrets.hide(&format!("{error}"))
+            )
+        };
         serde_json::from_str(&output).map_err(unread).ok()?
     } else {
         Answer { patch: Some(output), summary: None }

@@ -182,7 +182,7 @@ impl Process {
     }
 }
 
-/// Asks first, so that `srun` releases its allocation and git its locks.
+/// Sends SIGTERM before SIGKILL, so that `srun` releases its allocation and git its locks.
 fn stop(child: &mut Child, group: Option<&Group>) {
     let target = Pid::from_raw(group.map_or(child.id().cast_signed(), |group| -group.id()));
     // These calls fail only if the process is gone already.

@@ -3,7 +3,7 @@
 # WORK_DIR is empty where there is no runner.
 folder=$1
 programs=(sinfo scontrol srun timeout)
-[[ -z $folder ]] || programs+=(sbatch squeue scancel tar gzip setsid)
+[[ -z $folder ]] || programs+=(sbatch squeue scancel tar gzip setsid sha256sum)
 for program in "${programs[@]}"; do
   command -v "$program" >/dev/null || { echo "$program is not on the login node's PATH" >&2; exit 78; }
 done

@@ -48,6 +48,8 @@ pub struct Jobs {
     pub command: Vec<String>,
     /// Environment variables, which win over the templates' fixed ones but not over a row's.
     pub env: BTreeMap<String, String>,
+    /// Variables that jobs inherit besides the built-in list. A `*` at the end matches any rest.
+    pub pass_env: Vec<String>,
     /// How far the jobs' priority is lowered: 10000.
     pub nice: u32,
     /// The most rows of one run that are queued or running at once: 32.
@@ -58,6 +60,7 @@ pub struct Jobs {
     /// Empty for none.
     pub gres: String,
     /// Whether `sbatch` asks for whole nodes, so that no neighbour disturbs a measurement: it does.
+    /// Otherwise a job gets the share of a node's CPUs and memory that it has of its GPUs.
     pub exclusive: bool,
     /// Further options of `sbatch`.
     pub sbatch_args: Vec<String>,
@@ -80,7 +83,7 @@ pub enum Allocation {
 
 impl Cluster {
     /// The options that `srun` and `sbatch` share.
-    pub(super) fn charging(&self) -> impl Iterator<Item = String> {
+    pub(super) fn account_options(&self) -> impl Iterator<Item = String> {
         let account = self.account.iter().map(|account| format!("--account={account}"));
         account.chain(self.qos.iter().map(|qos| format!("--qos={qos}")))
     }
@@ -93,6 +96,13 @@ impl Default for ProbeLimits {
 }
 
 impl Jobs {
+    pub(super) fn passes(&self, variable: &str) -> bool {
+        let matches = |name: &String| {
+            name.strip_suffix('*').map_or(name == variable, |start| variable.starts_with(start))
+        };
+        self.pass_env.iter().any(matches)
+    }
+
     /// Submits `command` with `sbatch`, and keeps runs in `work_dir`. Set the rest by field.
     pub fn new(work_dir: impl Into<String>, command: Vec<String>) -> Self {
         Self {
@@ -100,6 +110,7 @@ impl Jobs {
             allocation: Allocation::default(),
             command,
             env: BTreeMap::new(),
+            pass_env: Vec::new(),
             nice: 10_000,
             max_jobs: 32,
             time_limit: None,

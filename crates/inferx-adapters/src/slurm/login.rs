@@ -5,25 +5,27 @@
 
 use std::{env, time::Duration};
 
+use inferx_refresh::diagnose::Secrets;
 use inferx_registry::{PortError, PortErrorKind};
 
-use super::Cluster;
+use super::cluster::Cluster;
 use crate::process::Process;
 
 const SECRET_PREFIXES: [&str; 5] = ["GITHUB_", "GH_", "ACTIONS_", "KLAUD_", "INFERX_"];
 
-/// These frame what a script prints, since a login shell may greet before it and take leave after it.
+/// These frame what a script prints, since a shell's profile may print before and after it.
 const START: &str = "--inferx-output--\n";
 const END: &str = "--inferx-end--\n";
 const START_OF_ERRORS: &str = "--inferx-errors--\n";
 
-/// Drops any allocation that we run inside of, and the settings that change what Slurm lists or
-/// would take a job, its name or its log out of sight. Defaults such as `SBATCH_ACCOUNT` stay.
+/// Unsets the variables of an allocation that inferx itself runs in, and those that filter Slurm's
+/// listings or change a job's name, log, cluster or environment. Defaults such as `SBATCH_ACCOUNT` stay.
 const PREAMBLE: &str = r#"set +Cefu -o pipefail
 unset "${!SINFO_@}" "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SACCT_@}" "${!SLURM_JOB@}" "${!SLURM_STEP@}" \
   "${!SLURM_MEM_@}" "${!SLURM_CPU@}" "${!SLURM_GPU@}" "${!SLURM_NTASKS@}" "${!SLURM_TRES_@}" \
   "${!SBATCH_GPUS@}" SLURM_NNODES SLURM_NPROCS SBATCH_WAIT SBATCH_ARRAY_INX SBATCH_JOB_NAME \
-  SBATCH_OUTPUT SBATCH_ERROR SBATCH_CLUSTERS SALLOC_CLUSTERS CDPATH
+  SBATCH_OUTPUT SBATCH_ERROR SBATCH_CLUSTERS SALLOC_CLUSTERS CDPATH \
+  SBATCH_EXPORT SBATCH_GET_USER_ENV SLURM_EXPORT_ENV SRUN_EXPORT_ENV
 "#;
 
 /// The exit code by which a script says that trying again will not help.
@@ -61,6 +63,12 @@ impl Login<'_> {
             .map_err(|_| self.error(PortErrorKind::Rejected, "a name or setting holds a NUL character"))
     }
 
+    /// Whether a variable may hold one of inferx's own credentials, which Slurm never gets.
+    pub(super) fn withholds(&self, name: &str) -> bool {
+        SECRET_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            || self.secrets.iter().any(|secret| secret == name)
+    }
+
     fn service(&self) -> String {
         format!("Slurm ({})", self.id)
     }
@@ -68,12 +76,10 @@ impl Login<'_> {
     fn shell(&self) -> Process {
         let mut words = self.cluster.prefix.iter().map(String::as_str).chain(["bash", "-s"]);
         let shell = Process::new(&self.service(), words.next().unwrap_or("bash")).args(words);
-        let is_secret = |name: &str| {
-            SECRET_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-                || self.secrets.iter().any(|secret| secret == name)
-        };
         let names = env::vars_os().map(|(name, _)| name);
-        names.filter(|name| name.to_str().is_some_and(is_secret)).fold(shell, Process::env_remove)
+        names
+            .filter(|name| name.to_str().is_some_and(|name| self.withholds(name)))
+            .fold(shell, Process::env_remove)
     }
 }
 
@@ -118,15 +124,18 @@ impl Call<'_> {
             let refused = finished.code == Some(REFUSED);
             let kind = if refused { PortErrorKind::Rejected } else { PortErrorKind::Unavailable };
             return Err(match finished.stderr.lines().rfind(|line| !line.trim().is_empty()) {
-                Some(last) => login.error(kind, last.trim().chars().take(400).collect::<String>()),
+                Some(last) => {
+                    let said = Secrets::of_variables(env::vars_os()).hide(last.trim());
+                    login.error(kind, said.chars().take(400).collect::<String>())
+                }
                 None => finished.error(kind),
             });
         }
         let mut output = finished.stdout;
         let start = output.windows(START.len()).position(|bytes| bytes == START.as_bytes());
-        let unheard =
+        let not_run =
             "the prefix did not run the command: it must pass standard input on, without a terminal";
-        output.drain(..start.ok_or_else(|| login.error(PortErrorKind::Malformed, unheard))? + START.len());
+        output.drain(..start.ok_or_else(|| login.error(PortErrorKind::Malformed, not_run))? + START.len());
         let end = output.windows(END.len()).rposition(|bytes| bytes == END.as_bytes());
         output.truncate(
             end.ok_or_else(|| login.error(PortErrorKind::Unavailable, "the answer was cut short"))?,

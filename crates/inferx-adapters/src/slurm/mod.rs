@@ -22,6 +22,7 @@ mod runner;
 
 use std::collections::BTreeMap;
 
+use inferx_config::repo::Repository;
 use inferx_refresh::{
     Capacity, CapacityRequest, CapacityRule, Room,
     preflight::{Probe, ProbeRequest, Survey},
@@ -30,13 +31,7 @@ use inferx_registry::{PortError, PortErrorKind};
 
 pub use cluster::{Allocation, Cluster, Jobs, ProbeLimits};
 use login::Login;
-use nodes::Nodes;
 pub use runner::SlurmRunner;
-
-/// One line a node and partition, then the excluded nodes. With no width given, no field is cut.
-/// Without `--local`, a federation may list its other clusters' nodes too.
-const LIST_NODES: &str = r#"sinfo --local --noheader --Node ${1:+"--partition=$1"} --format='%N|%T|%a|%m|%G|%R' || exit
-[[ -z $2 ]] || scontrol show hostnames "$2" | sed 's/^/!/'"#;
 
 /// The Slurm clusters that can be reached, by id. It is a [`Capacity`] and a [`Probe`].
 #[derive(Clone, Debug, Default)]
@@ -61,7 +56,7 @@ impl Slurm {
         self
     }
 
-    /// Keeps an environment variable from Slurm, which would hand it on to jobs. Those that start
+    /// Keeps an environment variable from Slurm, even if jobs would inherit it. Those that start
     /// with `GITHUB_`, `GH_`, `ACTIONS_`, `KLAUD_` or `INFERX_` are always kept from it.
     #[must_use]
     pub fn with_secret_variable(mut self, name: impl Into<String>) -> Self {
@@ -89,18 +84,15 @@ impl Slurm {
         Ok(version.trim().to_owned())
     }
 
+    /// Checks, with `sbatch --test-only`, that a cluster would take the smallest job of the
+    /// repository's families on it. A refusal is `Rejected`, and gives Slurm's reason.
+    pub fn check_jobs(&self, id: &str, repository: &Repository) -> Result<(), PortError> {
+        self.login(id).map_or(Ok(()), |login| runner::check_smallest_job(login, repository))
+    }
+
     fn login(&self, id: &str) -> Option<Login<'_>> {
         let (id, cluster) = self.clusters.get_key_value(id)?;
         Some(Login { id, cluster, secrets: &self.secrets })
-    }
-}
-
-impl Login<'_> {
-    fn nodes(&self) -> Result<Nodes, PortError> {
-        let lists = [self.cluster.partitions.join(","), self.cluster.exclude.join(",")];
-        let listing = self.script(LIST_NODES).args(lists).text()?;
-        let unreadable = "sinfo printed a line that is not in the format it was asked for";
-        Nodes::parse(&listing).ok_or_else(|| self.error(PortErrorKind::Malformed, unreadable))
     }
 }
 

@@ -3,6 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use inferx_refresh::{NodeCounts, preflight::Supply};
+use inferx_registry::{PortError, PortErrorKind};
+
+use super::login::Login;
+
+/// One line a node and partition, then the excluded nodes. With no width given, no field is cut.
+/// Without `--local`, a federation may list its other clusters' nodes too.
+const LIST_NODES: &str = r#"sinfo --local --noheader --Node ${1:+"--partition=$1"} --format='%N|%T|%a|%m|%G|%R' || exit
+[[ -z $2 ]] || scontrol show hostnames "$2" | sed 's/^/!/'"#;
 
 /// Each node once, by name. Where Slurm knows of GPUs, nodes without any are left out.
 pub(super) struct Nodes(BTreeMap<String, Node>);
@@ -37,6 +45,15 @@ enum Service {
     Out,
 }
 
+impl Login<'_> {
+    pub(super) fn nodes(&self) -> Result<Nodes, PortError> {
+        let lists = [self.cluster.partitions.join(","), self.cluster.exclude.join(",")];
+        let listing = self.script(LIST_NODES).args(lists).text()?;
+        let unreadable = "sinfo printed a line that is not in the format it was asked for";
+        Nodes::parse(&listing).ok_or_else(|| self.error(PortErrorKind::Malformed, unreadable))
+    }
+}
+
 impl Nodes {
     /// `None` if a line cannot be read.
     pub(super) fn parse(listing: &str) -> Option<Self> {
@@ -47,7 +64,7 @@ impl Nodes {
             let mut field = || fields.next();
             let (name, state, availability) = (field()?, field()?, field()?);
             let (memory, resources, partition) = (field()?, field()?, field()?);
-            let has_gpus = resources.split(',').any(is_gpu);
+            let has_gpus = gpu_count(resources) > 0;
             let (load, service) = read_state(state);
             let service = if excluded.contains(name) { Service::Out } else { service };
             let memory_mib = memory.trim_end_matches('+').parse().ok()?;
@@ -122,10 +139,13 @@ impl Node {
     }
 }
 
-/// `gpu[:TYPE][:COUNT][(SOCKETS)]`, unless the count is 0.
-fn is_gpu(resource: &str) -> bool {
-    let mut parts = resource.split('(').next().unwrap_or(resource).split(':');
-    parts.next() == Some("gpu") && parts.next_back() != Some("0")
+/// The GPUs in a list of resources, of which each is `NAME[:TYPE][:COUNT][(SOCKETS)]`.
+pub(super) fn gpu_count(resources: &str) -> u64 {
+    let count = |resource: &str| {
+        let mut parts = resource.split('(').next()?.split(':');
+        (parts.next()? == "gpu").then(|| parts.next_back().and_then(|count| count.parse().ok()).unwrap_or(1))
+    };
+    resources.split(',').filter_map(count).fold(0, u64::saturating_add)
 }
 
 /// Reads the long form of a state, with the marks that `sinfo` appends to it.

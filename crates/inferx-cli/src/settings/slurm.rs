@@ -42,7 +42,9 @@ pub(crate) struct SlurmSettings {
     /// Who asks for the nodes. Default: `sbatch`.
     allocation: Option<AllocationKind>,
     /// Further environment variables of the launch command.
-    env: Option<BTreeMap<String, String>>,
+    pub(crate) env: Option<BTreeMap<String, String>>,
+    /// Variables that jobs inherit besides the built-in list, such as `["WANDB_API_KEY", "OMPI_*"]`. Default: none.
+    pass_env: Option<Vec<String>>,
     /// How far the jobs' priority is lowered. Default: 10000.
     nice: Option<u32>,
     /// The most rows of one run that are queued or running at once. Default: 32.
@@ -52,7 +54,8 @@ pub(crate) struct SlurmSettings {
     /// The `--gres` of `sbatch`, with `{gpus}` for the row's GPUs a node; empty for none.
     /// Default: the one in `runners.yaml`, else `gpu:{gpus}`.
     gres: Option<String>,
-    /// Whether `sbatch` asks for whole nodes. Default: what `runners.yaml` says, else true.
+    /// Whether `sbatch` asks for whole nodes. If not, it asks for CPUs and memory in proportion to the GPUs.
+    /// Default: what `runners.yaml` says, else true.
     exclusive: Option<bool>,
     /// Further options of `sbatch`, such as `["--mem=0"]`.
     sbatch_args: Option<Vec<String>>,
@@ -95,6 +98,7 @@ impl SlurmSettings {
         set(&mut jobs.command, self.command.clone());
         set(&mut jobs.allocation, allocation);
         jobs.env.extend(self.env.clone().unwrap_or_default());
+        jobs.pass_env.extend(self.pass_env.iter().flatten().cloned());
         set(&mut jobs.nice, self.nice);
         set(&mut jobs.max_jobs, self.max_jobs.map(|count| count.get().into()));
         set(&mut jobs.time_limit, time_limit.map(Some));

@@ -1,14 +1,17 @@
 //! The site's own commands, and the secrets that they and the logs must not show.
 
-use std::path::{Path, PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use inferx_adapters::hooks::Hook;
-use inferx_refresh::diagnose::Diagnoser;
+use inferx_refresh::diagnose::{Diagnoser, Secrets};
 
 use crate::{
     context::Context,
     exit::{Failure, Result},
-    settings::{FILE_NAME, refresh::CommandLine},
+    settings::{FILE_NAME, Settings, refresh::CommandLine},
 };
 
 const TOKEN_VARIABLES: [&str; 4] =
@@ -19,11 +22,25 @@ fn token_variables(context: &Context) -> Result<Vec<&str>> {
     Ok(TOKEN_VARIABLES.into_iter().chain([context.settings()?.capacity.key_env()]).collect())
 }
 
-/// Reads logs with the site's signatures, and never quotes a token that this process holds.
+/// The variables that the settings name as holding a key or a password.
+pub(super) fn credential_variables(settings: &Settings) -> impl Iterator<Item = &str> {
+    let passwords = settings.registry.credentials.values().map(|login| login.password_env.as_str());
+    passwords.chain(settings.images.upstream.token_env.as_deref()).chain([settings.capacity.key_env()])
+}
+
+/// The values of the credentials, and of every variable here or in `[slurm.env]` that is named like a secret.
+fn secrets(context: &Context) -> Result<Secrets> {
+    let settings = context.settings()?;
+    let tables = settings.clusters.0.values().filter_map(|cluster| cluster.slurm.as_ref());
+    let of_jobs = tables.chain(&settings.slurm).flat_map(|table| table.env.iter().flatten());
+    let named = Secrets::of_variables(env::vars_os()).and(Secrets::of_variables(of_jobs));
+    let credentials = credential_variables(settings).filter_map(|name| context.env(name));
+    Ok(credentials.fold(named, |secrets, value| secrets.with_value(&value)))
+}
+
+/// Reads logs with the site's signatures, and never quotes a secret that this process holds.
 pub(crate) fn diagnoser(context: &Context) -> Result<Diagnoser> {
-    let names = token_variables(context)?.into_iter().chain(["HF_TOKEN"]);
-    let secrets = names.filter_map(|name| context.env(name));
-    Ok(secrets.fold(context.settings()?.diagnose.diagnoser()?, Diagnoser::with_secret))
+    Ok(context.settings()?.diagnose.diagnoser()?.with_secrets(secrets(context)?))
 }
 
 /// The check command runs in the candidate, so a relative program is the candidate's own.
@@ -50,7 +67,7 @@ fn hook(context: &Context, program: &Path, line: &CommandLine, also: &[&str]) ->
             "{FILE_NAME}: [refresh]: command-env names {name}, but commands get none of this tool's tokens"
         )));
     }
-    // Found out any later, it would leave a claimed family that cannot go on.
+    // Checked now, because a refresh that has already claimed its family could not go on.
     if is_missing(context, program) {
         let program = program.display();
         return Err(Failure::bad_input(format_args!(
@@ -60,8 +77,8 @@ fn hook(context: &Context, program: &Path, line: &CommandLine, also: &[&str]) ->
     let names =
         ["PATH", "LANG"].iter().chain(also).copied().chain(settings.command_env.iter().map(String::as_str));
     let variables = names.filter_map(|name| Some((name, context.env(name)?)));
-    let hook =
-        variables.fold(Hook::new(program, &line.arguments), |hook, (name, value)| hook.with_env(name, value));
+    let hook = Hook::new(program, &line.arguments).with_secrets(secrets(context)?);
+    let hook = variables.fold(hook, |hook, (name, value)| hook.with_env(name, value));
     Ok(settings.command_timeout.into_iter().fold(hook, |hook, timeout| hook.with_timeout(timeout.0)))
 }
 
@@ -71,5 +88,5 @@ fn is_missing(context: &Context, program: &Path) -> bool {
         return program.is_absolute() && !program.is_file();
     }
     let lacks_it = |folder: PathBuf| !folder.join(program).is_file();
-    context.env("PATH").is_some_and(|path| std::env::split_paths(&path).all(lacks_it))
+    context.env("PATH").is_some_and(|path| env::split_paths(&path).all(lacks_it))
 }

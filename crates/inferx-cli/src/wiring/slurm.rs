@@ -38,13 +38,20 @@ pub(crate) fn runner(context: &Context, git: Arc<Git>) -> Result<Option<Arc<dyn 
 /// For each cluster that is set up differently, its id and Slurm's version or what is wrong.
 pub(crate) fn doctor(context: &Context) -> Result<Vec<(String, std::result::Result<String, PortError>)>> {
     let slurm = open(context, &[])?.unwrap_or_default();
-    let mut distinct: Vec<(&str, &Cluster)> = Vec::new();
+    let repository = wiring::repo::load(context)?;
+    let mut answers: Vec<(&str, &Cluster, _)> = Vec::new();
     for (id, cluster) in slurm.clusters() {
-        if distinct.iter().all(|(_, other)| *other != cluster) {
-            distinct.push((id, cluster));
+        if answers.iter().all(|(_, other, _)| *other != cluster) {
+            answers.push((id, cluster, slurm.check(id)));
+        }
+        // Clusters that are set up alike still have different families.
+        if let Some(answer @ (_, _, Ok(_))) = answers.iter_mut().find(|(_, other, _)| *other == cluster)
+            && let Err(error) = slurm.check_jobs(id, &repository)
+        {
+            *answer = (id, cluster, Err(error));
         }
     }
-    Ok(distinct.into_iter().map(|(id, _)| (id.to_owned(), slurm.check(id))).collect())
+    Ok(answers.into_iter().map(|(id, _, answer)| (id.to_owned(), answer)).collect())
 }
 
 pub(super) fn is_set_up(settings: &Settings) -> bool {
@@ -71,9 +78,7 @@ pub(super) fn open(context: &Context, asked: &[String]) -> Result<Option<Slurm>>
             )));
         }
     }
-    let passwords = settings.registry.credentials.values().map(|login| login.password_env.as_str());
-    let secrets =
-        passwords.chain(settings.images.upstream.token_env.as_deref()).chain([settings.capacity.key_env()]);
+    let secrets = wiring::hooks::credential_variables(settings);
     Ok(is_set_up(settings).then(|| secrets.fold(slurm, Slurm::with_secret_variable)))
 }
 

@@ -3,6 +3,7 @@
 #
 # The test steers it through the folder $CONTROL: it waits while `hold` or `hold-CONC` is there,
 # and fails while `fail-CONC` is. It notes each start, with its environment, in `started/`.
+# It ends with the commands in `after`, if that is there.
 set -eu
 env >"$(mktemp "$CONTROL/started/XXXXXX")"
 echo "serving $MODEL from $IMAGE" >server.log
@@ -25,3 +26,5 @@ elif [[ $IS_MULTINODE == true ]]; then
 else
   measure "$CONC" "$RESULT_FILENAME"
 fi
+# shellcheck source=/dev/null
+[[ ! -e $CONTROL/after ]] || source "$CONTROL/after"

@@ -16,13 +16,17 @@ any() {
 
 # A safetensors file is 8 bytes of length, a JSON header of that length, and the tensors.
 is_truncated() {
-  local size length end
+  local size first length end
   [[ -s $1 ]] || return 0
   size=$(stat -L -c %s -- "$1") || return 1
   ((size < 1024)) && grep -aq '^version https://git-lfs' -- "$1" && return
-  [[ $1 == *.safetensors && $(od -An -j8 -N1 -c -- "$1" 2>/dev/null) == *'{' ]] || return 1
+  [[ $1 == *.safetensors ]] || return 1
+  # A failed download leaves an error page, or a file of the full size that holds only zeros.
+  ((size > 8)) || return 0
+  first=$(od -An -j8 -N1 -c -- "$1") || return 1
+  [[ $first == *'{' ]] || return 0
   length=$(od -An -N8 -t u8 -- "$1")
-  ((length > 0 && length < 100000000)) || return 1
+  ((length > 0 && length < 100000000)) || return 0
   end=$(head -c $((8 + length)) -- "$1" | grep -ao '"data_offsets": *\[[0-9, ]*\]' |
     grep -o '[0-9]*' | sort -n | tail -n 1)
   ((size < 8 + length + 10#${end:-0}))

@@ -101,13 +101,13 @@ impl Prober<'_> {
         let call = call
             .arg(left.as_secs().max(1))
             .args(["--job-name=inferx-probe", "--nodes=1", "--ntasks=1", "--cpus-per-task=1", "--gres=none"])
-            .args(["--quiet", "--mpi=none", "--chdir=/"])
+            .args(["--quiet", "--mpi=none", "--chdir=/", "--export=PATH,HOME"])
             .arg(format_args!("--immediate={}", cluster.probe.wait.as_secs().max(1)))
             .arg(format_args!("--time={}", (left.as_secs() / 60).clamp(1, 10)))
             .arg(format_args!("--mem={}M", MEMORY_MIB.min(node.memory_mib).max(1)))
             .arg(format_args!("--nodelist={name}"))
             .arg(format_args!("--partition={}", node.partitions.join(",")))
-            .args(cluster.charging())
+            .args(cluster.account_options())
             .args(["bash", "-c", INSPECT, "inferx-probe"])
             .args(paths);
         match call.text() {

@@ -83,7 +83,9 @@ fn what_is_missing_is_named() {
 fn half_a_file_is_not_the_file() {
     let whole = shard();
     let pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n";
-    for bytes in [&whole[..whole.len() - 1], &whole[..20], b"", pointer] {
+    for bytes in
+        [&whole[..whole.len() - 1], &whole[..20], b"", pointer, &[0; 4096], b"<html>Bad Gateway</html>"]
+    {
         let verdict = after(|folder| fs::write(folder.join(SHARDS[0]), bytes));
         assert_eq!(verdict, not_ready(Defect::Truncated(SHARDS[0].to_owned())));
     }

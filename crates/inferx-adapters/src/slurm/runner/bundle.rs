@@ -3,16 +3,17 @@
 use std::{io, path::Path};
 
 use flate2::{Compression, write::GzEncoder};
-use inferx_config::{
-    matrix::{self, Row},
-    repo::{Cluster, Repository},
-};
+use inferx_config::{matrix::Row, repo::Repository};
 use inferx_refresh::Dispatch;
 use inferx_registry::{PortError, PortErrorKind};
 use tar::{Builder, Header, HeaderMode};
 
-use super::{Site, environment, slug};
-use crate::{git::Git, slurm::Allocation};
+use super::{
+    environment,
+    request::Requests,
+    site::{Site, slug},
+};
+use crate::git::Git;
 
 const SUPERVISOR: &str = include_str!("supervise.sh");
 const WRAPPER: &str = include_str!("wrapper.sh");
@@ -34,9 +35,12 @@ impl Bundle<'_> {
                 .error(PortErrorKind::Unavailable, format!("cannot pack the candidate's tree: {error}"))
         };
         let mut files = vec![("supervise.sh".to_owned(), SUPERVISOR.into())];
-        files.extend(["sbatch", "salloc", "srun"].map(|program| (format!("bin/{program}"), WRAPPER.into())));
+        files.extend(
+            ["sbatch", "salloc", "srun", "scancel"].map(|program| (format!("bin/{program}"), WRAPPER.into())),
+        );
+        let requests = Requests::new(*self.site, self.repository)?;
         for (row, number) in self.dispatch.jobs.iter().zip(1..) {
-            files.push((format!("jobs/{number}.sh"), self.script(row)?.into_bytes()));
+            files.push((format!("jobs/{number}.sh"), self.script(row, requests.as_ref())?.into_bytes()));
         }
         let tree = tempfile::tempdir().map_err(failed)?;
         git.export(&self.dispatch.head, tree.path())?;
@@ -45,18 +49,25 @@ impl Bundle<'_> {
     }
 
     /// Assignments for `submit.sh` and `supervise.sh`, every word quoted.
-    fn script(&self, row: &Row) -> Result<String, PortError> {
+    fn script(&self, row: &Row, requests: Option<&Requests<'_>>) -> Result<String, PortError> {
         let (login, jobs) = (&self.site.login, self.site.jobs);
         let mut variables = environment::of_row(row, &jobs.env).map_err(|setting| {
             login.error(PortErrorKind::Rejected, format!("`{setting}` does not set an environment variable"))
         })?;
         variables.insert("INFERX_NICE".to_owned(), jobs.nice.to_string());
-        variables.insert("INFERX_EXCLUDE".to_owned(), self.excluded());
+        variables.insert("INFERX_EXCLUDE".to_owned(), self.site.excluded(&self.dispatch.avoid_nodes));
         variables.insert("INFERX_FAMILY".to_owned(), self.dispatch.candidate.family.clone());
         variables.insert("GITHUB_SHA".to_owned(), self.dispatch.head.to_string());
-        let (allocation, options) = match jobs.allocation {
-            Allocation::Sbatch => ("sbatch", self.options(row)?),
-            Allocation::Launcher => ("launcher", Vec::new()),
+        let (allocation, options) = match requests {
+            Some(requests) => {
+                let comment = format!("--comment={}", self.dispatch.candidate.family);
+                (
+                    "sbatch",
+                    [vec![comment], requests.options(requests.size(row)?, &self.dispatch.avoid_nodes)]
+                        .concat(),
+                )
+            }
+            None => ("launcher", Vec::new()),
         };
         let stem = self.site.runner_stem(self.repository, row.runner());
         let texts = [
@@ -80,43 +91,6 @@ impl Bundle<'_> {
         }
         Ok(script)
     }
-
-    fn options(&self, row: &Row) -> Result<Vec<String>, PortError> {
-        let (cluster, jobs) = (self.site.login.cluster, self.site.jobs);
-        let unknown = "a multi-node row's node count is not known: give gpus-per-node in runners.yaml";
-        let nodes = matrix::node_count(self.repository, row);
-        let nodes = nodes.ok_or_else(|| self.site.login.error(PortErrorKind::Rejected, unknown))?;
-        let mut options = vec![format!("--nodes={nodes}"), format!("--nice={}", jobs.nice)];
-        let given = [
-            ("partition", cluster.partitions.join(",")),
-            ("exclude", self.excluded()),
-            ("gres", jobs.gres.replace("{gpus}", &self.gpus_per_node(row, nodes).to_string())),
-            (
-                "time",
-                jobs.time_limit.map(|limit| limit.as_secs().div_ceil(60).to_string()).unwrap_or_default(),
-            ),
-            ("comment", self.dispatch.candidate.family.clone()),
-        ];
-        let given = given.into_iter().filter(|(_, value)| !value.is_empty());
-        options.extend(given.map(|(option, value)| format!("--{option}={value}")));
-        options.extend(jobs.exclusive.then(|| "--exclusive".to_owned()));
-        options.extend(cluster.charging().chain(jobs.sbatch_args.iter().cloned()));
-        Ok(options)
-    }
-
-    fn gpus_per_node(&self, row: &Row, nodes: u32) -> u32 {
-        if !row.is_multinode() {
-            return environment::worker_gpus(|key| row.get(key));
-        }
-        let role = |name| environment::worker_gpus(|key| row.get(name)?.get(key));
-        let whole_node =
-            self.repository.runners().cluster(self.site.login.id).and_then(Cluster::gpus_per_node);
-        whole_node.unwrap_or_else(|| role("prefill").saturating_add(role("decode")).div_ceil(nodes.max(1)))
-    }
-
-    fn excluded(&self) -> String {
-        [&self.site.login.cluster.exclude[..], &self.dispatch.avoid_nodes].concat().join(",")
-    }
 }
 
 fn compress(folder: &Path) -> io::Result<Vec<u8>> {
@@ -132,8 +106,7 @@ fn archive(files: &[(String, Vec<u8>)]) -> io::Result<Vec<u8>> {
     for (path, bytes) in files {
         let mut header = Header::new_gnu();
         header.set_size(bytes.len() as u64);
-        // A row's script holds the site's variables, which may be private.
-        header.set_mode(if path.starts_with("jobs/") { 0o600 } else { 0o755 });
+        header.set_mode(if path.starts_with("bin/") { 0o700 } else { 0o600 });
         header.set_uid(0);
         header.set_gid(0);
         header.set_mtime(0);

@@ -145,7 +145,7 @@ pub(super) fn worker_gpus<'a>(field: impl Fn(&str) -> Option<&'a Value>) -> u32 
     factors.fold(1, u32::saturating_mul)
 }
 
-fn is_variable(name: &str) -> bool {
+pub(super) fn is_variable(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

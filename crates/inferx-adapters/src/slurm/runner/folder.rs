@@ -6,13 +6,12 @@ use std::{
     time::Duration,
 };
 
-use inferx_refresh::LogVisitor;
 use inferx_registry::{PortError, PortErrorKind};
 
 use super::{
-    Site,
-    results::Files,
-    snapshot::{Key, Snapshot},
+    results::{self, Files},
+    site::Site,
+    snapshot::{JobKey, Snapshot},
 };
 use crate::slurm::login::Call;
 
@@ -23,13 +22,21 @@ timeout 30 sacct --allocations ${SLURM_CLUSTERS:+"--clusters=$SLURM_CLUSTERS"} "
   timeout 30 sacct --completion "${fields[@]}" 2>/dev/null
 exit 0"#;
 const NEXT_ATTEMPT: &str = r#"cd -- "$1" && mkdir -p "attempt-$2""#;
-const RESULTS: &str = r#"cd -- "$1" && tar -chf - -- "${@:2}""#;
+const RESULTS: &str = r#"cd -- "$1" || exit
+[[ ! -d $2 ]] || tar -chf - -- "$2""#;
+/// Takes a job's folder, its true exit code if the noted one is wrong, and a line for its log.
+const MARK_CHECKED: &str = r#"cd -- "$1/$2" || exit
+[[ -z $4 ]] || printf '\n%s\n' "$4" >>job.log
+[[ -z $3 ]] || { echo "$3" >"exit.$$" && mv -- "exit.$$" exit; } || exit
+mkdir -p checked"#;
 const LIST_LOGS: &str = r#"cd -- "$1" || exit
-[[ ! -d $2/logs ]] || find "$2/logs" -type f \( -name '*.log' -o -name '*.out' -o -name '*.err' \) -print0 | sort -z"#;
+[[ ! -d $2/logs ]] || find "$2/logs" -type f -regextype posix-extended \
+  -regex '.*\.(log|out|err)([.-][0-9]+)*(\.gz)?' -print0 | sort -z"#;
 /// The first error is near a log's start, and the last words at its end.
 const READ_LOG: &str = r#"cd -- "$1" || exit
 [[ -f $2 ]] || exit 0
-if (($(stat -c %s -- "$2") <= 48 << 20)); then cat -- "$2"; else head -c 32M -- "$2" && echo && tail -c 16M -- "$2"; fi"#;
+if [[ $2 == *.gz ]]; then gzip -dc -- "$2" | head -c 48M || true
+elif (($(stat -c %s -- "$2") <= 48 << 20)); then cat -- "$2"; else head -c 32M -- "$2" && echo && tail -c 16M -- "$2"; fi"#;
 
 const MAX_LOGS_A_JOB: usize = 64;
 pub(super) const TRANSFER_TIME: Duration = Duration::from_secs(900);
@@ -39,24 +46,66 @@ pub(super) struct RunFolder<'a> {
     pub(super) token: &'a str,
 }
 
-impl RunFolder<'_> {
-    /// `None` if there is no such run.
-    pub(super) fn look(&self) -> Result<Option<Snapshot>, PortError> {
-        let listing = self.call(include_str!("look.sh")).arg(self.token).text()?;
-        if listing.is_empty() {
-            return Ok(None);
+impl<'a> RunFolder<'a> {
+    pub(super) fn new(site: Site<'a>, token: &'a str) -> Result<Self, PortError> {
+        site.check_work_dir()?;
+        if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            return Err(site.rejected(format!("{token:?} is not a dispatch's token")));
         }
+        Ok(Self { site, token })
+    }
+
+    /// `None` if there is neither a folder nor a job. It writes nothing.
+    pub(super) fn read(&self) -> Result<Option<Snapshot>, PortError> {
+        let listing = self.call(include_str!("look.sh")).arg(self.token).text()?;
         let unreadable = || self.error(PortErrorKind::Malformed, "holds files that the runner did not write");
         let mut snapshot = Snapshot::parse(&listing, self.token).ok_or_else(unreadable)?;
         let forgotten = snapshot.forgotten_jobs();
         if !forgotten.is_empty() {
             snapshot.add_accounting(&self.call(ACCOUNTING).arg(forgotten.join(",")).text()?, self.token);
         }
-        Ok(Some(snapshot))
+        Ok((snapshot.attempt > 0).then_some(snapshot))
+    }
+
+    /// Like [`read`](Self::read), after checking each job that has ended since the last look.
+    pub(super) fn look(&self) -> Result<Option<Snapshot>, PortError> {
+        let Some(snapshot) = self.read()? else { return Ok(None) };
+        let unchecked = snapshot.unchecked();
+        for &(key, correction) in &unchecked {
+            self.check(key, correction)?;
+        }
+        if unchecked.is_empty() { Ok(Some(snapshot)) } else { self.read() }
+    }
+
+    /// Corrects a job's `exit` file where Slurm, which soon forgets, or a half-written result
+    /// contradicts it.
+    fn check(&self, key: JobKey, correction: Option<&str>) -> Result<(), PortError> {
+        let (mut exit, mut line) = (correction.unwrap_or_default(), String::new());
+        if correction.is_none() {
+            match self.results(key).map(|files| results::half_written(&files)) {
+                Ok(Some(name)) => {
+                    log::warn!(
+                        "warning: {}: the result {name} is half written, and does not count",
+                        key.folder()
+                    );
+                    // A failure stops the other rows, but gives the refresh a reason to report.
+                    exit = if key.attempt == 1 { "cancelled" } else { "1" };
+                    line = format!("inferx: error: the result {name} is half written");
+                }
+                Err(error) if error.is_transient() => return Err(error),
+                Ok(None) | Err(_) => {}
+            }
+        }
+        // A full disk must not keep a run from being stopped.
+        if let Err(error) = self.call(MARK_CHECKED).args([&key.folder(), exit, &line]).bytes() {
+            log::warn!("warning: {error}");
+        }
+        Ok(())
     }
 
     pub(super) fn expect(&self) -> Result<Snapshot, PortError> {
-        self.look()?.ok_or_else(|| self.error(PortErrorKind::NotFound, "is gone"))
+        let snapshot = self.look()?.filter(|snapshot| !snapshot.folder_is_gone);
+        snapshot.ok_or_else(|| self.error(PortErrorKind::NotFound, "is gone"))
     }
 
     pub(super) fn create(&self, bundle: Vec<u8>) -> Result<(), PortError> {
@@ -64,16 +113,15 @@ impl RunFolder<'_> {
     }
 
     /// Submits what is due, or stops the rest if a job has failed.
-    pub(super) fn advance(&self) -> Result<(), PortError> {
-        let snapshot = self.expect()?;
+    pub(super) fn advance(&self, snapshot: &Snapshot) -> Result<(), PortError> {
         let due = snapshot.due(self.site.jobs.max_jobs);
         if snapshot.must_stop() {
-            self.stop(&snapshot)
+            self.stop(snapshot)
         } else if due.is_empty() {
             Ok(())
         } else {
             let submit = self.call(include_str!("submit.sh")).arg(self.token).arg(snapshot.attempt);
-            submit.args(due).timeout(TRANSFER_TIME).bytes().map(drop)
+            submit.args(self.site.inheritance()?).args(due).timeout(TRANSFER_TIME).bytes().map(drop)
         }
     }
 
@@ -82,7 +130,7 @@ impl RunFolder<'_> {
             return Ok(());
         }
         let stop = self.call(include_str!("stop.sh")).arg(self.token).arg(snapshot.attempt);
-        stop.args(snapshot.failures().into_iter().map(Key::folder)).bytes().map(drop)
+        stop.args(snapshot.failures().into_iter().map(JobKey::folder)).bytes().map(drop)
     }
 
     pub(super) fn open_attempt(&self, attempt: u32) -> Result<(), PortError> {
@@ -90,18 +138,16 @@ impl RunFolder<'_> {
     }
 
     /// The files in one job's `results`.
-    pub(super) fn results(&self, key: Key) -> Result<Files, PortError> {
+    pub(super) fn results(&self, key: JobKey) -> Result<Files, PortError> {
         let archive = self.call(RESULTS).arg(key.folder() + "/results").timeout(TRANSFER_TIME).bytes()?;
         unpack(&archive)
             .map_err(|error| self.error(PortErrorKind::Malformed, &format!("gave no archive: {error}")))
     }
 
-    pub(super) fn server_logs(&self, key: Key, visit: &mut LogVisitor<'_>) -> Result<(), PortError> {
+    /// The paths of the logs that a job's command wrote.
+    pub(super) fn server_logs(&self, key: JobKey) -> Result<Vec<String>, PortError> {
         let listing = self.call(LIST_LOGS).arg(key.folder()).text()?;
-        for path in listing.split_terminator('\0').take(MAX_LOGS_A_JOB) {
-            visit(path, &mut self.log(path)?.as_slice());
-        }
-        Ok(())
+        Ok(listing.split_terminator('\0').take(MAX_LOGS_A_JOB).map(str::to_owned).collect())
     }
 
     pub(super) fn log(&self, path: &str) -> Result<Vec<u8>, PortError> {

@@ -6,25 +6,34 @@
 mod bundle;
 mod environment;
 mod folder;
+mod request;
 mod results;
 mod retention;
 mod site;
 mod snapshot;
 
-use std::{io::Read, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use inferx_baseline::{Results, RunId};
-use inferx_config::repo::Repository;
+use inferx_config::{
+    matrix,
+    repo::{Family, Repository},
+};
 use inferx_refresh::{
     Cancellation, Candidate, Dispatch, LogVisitor, Run, RunOutput, RunState, Runner, SweepProof,
 };
 use inferx_registry::{CommitId, PortError, PortErrorKind};
 
-use super::Slurm;
+use super::{Slurm, login::Login};
 use crate::git::Git;
 use bundle::Bundle;
 use folder::RunFolder;
+use request::Requests;
 use site::{Site, slug};
+use snapshot::TIMED_OUT;
 
 /// A [`Runner`] for the clusters that have [`Jobs`](super::Jobs). A family runs on the first of
 /// its clusters that has.
@@ -32,12 +41,14 @@ use site::{Site, slug};
 pub struct SlurmRunner {
     slurm: Slurm,
     git: Arc<Git>,
+    /// Warnings that were given, so that each poll does not repeat them.
+    warned: Mutex<BTreeSet<String>>,
 }
 
 impl SlurmRunner {
     /// Takes the candidates' trees from `git`.
     pub fn new(slurm: Slurm, git: Arc<Git>) -> Self {
-        Self { slurm, git }
+        Self { slurm, git, warned: Mutex::default() }
     }
 
     fn sites(&self) -> impl Iterator<Item = Site<'_>> {
@@ -52,29 +63,33 @@ impl SlurmRunner {
     }
 
     /// Where the candidate's family runs, checked against the repository at its base.
-    fn site_for(&self, candidate: &Candidate) -> Result<Site<'_>, PortError> {
-        let repository = self.repository(&candidate.base)?;
-        let family = repository.family(&candidate.family).map_err(|error| rejected(error.to_string()))?;
-        let label = family.runner();
-        let mut ids: Vec<&str> = repository.clusters(family).iter().map(|cluster| cluster.id()).collect();
-        if ids.is_empty() {
-            ids.push(label.strip_prefix("cluster:").unwrap_or(label));
-        }
+    fn site_for(&self, repository: &Repository, candidate: &Candidate) -> Result<Site<'_>, PortError> {
+        let family = family(repository, candidate)?;
+        let ids = cluster_ids(repository, family);
         let site = ids.iter().find_map(|&id| self.sites().find(|site| site.login.id == id));
         let site = site.ok_or_else(|| rejected(format!("no runner is set up for {}", ids.join(" or "))))?;
-        site.check(&repository, label).map(|()| site)
+        site.check(repository, family.runner()).map(|()| site)
+    }
+
+    fn upload(&self, folder: &RunFolder<'_>, dispatch: &Dispatch) -> Result<(), PortError> {
+        folder.site.delete_old_runs();
+        let repository = self.repository(&dispatch.head)?;
+        folder.create(Bundle { site: &folder.site, dispatch, repository: &repository }.pack(&self.git)?)
     }
 
     fn folder_for<'a>(&'a self, dispatch: &'a Dispatch) -> Result<RunFolder<'a>, PortError> {
         match &dispatch.run {
             Some(run) => self.folder_of(run),
-            None => self.site_for(&dispatch.candidate)?.folder(&dispatch.token),
+            None => {
+                let site = self.site_for(&self.repository(&dispatch.candidate.base)?, &dispatch.candidate)?;
+                RunFolder::new(site, &dispatch.token)
+            }
         }
     }
 
     fn folder_of<'a>(&'a self, run: &'a RunId) -> Result<RunFolder<'a>, PortError> {
         let found = run.as_str().split_once('.').and_then(|(token, cluster)| {
-            self.sites().find(|site| slug(site.login.id) == cluster).map(|site| site.folder(token))
+            self.sites().find(|site| slug(site.login.id) == cluster).map(|site| RunFolder::new(site, token))
         });
         found.unwrap_or_else(|| Err(rejected(format!("run {run} is on no cluster that has a runner set up"))))
     }
@@ -82,7 +97,16 @@ impl SlurmRunner {
 
 impl Runner for SlurmRunner {
     fn prepare(&self, candidate: &Candidate) -> Result<SweepProof, PortError> {
-        self.slurm.check(self.site_for(candidate)?.login.id).map(|_| SweepProof::GivenJobs)
+        let repository = self.repository(&candidate.base)?;
+        let site = self.site_for(&repository, candidate)?;
+        self.slurm.check(site.login.id)?;
+        if let Some(requests) = Requests::new(site, &repository)? {
+            let rows = matrix::sweep(&repository, family(&repository, candidate)?);
+            let rows = rows.map_err(|error| rejected(error.to_string()))?;
+            let sizes: BTreeSet<_> = rows.iter().map(|row| requests.size(row)).collect::<Result<_, _>>()?;
+            sizes.into_iter().try_for_each(|size| requests.test(size))?;
+        }
+        Ok(SweepProof::GivenJobs)
     }
 
     fn start(&self, dispatch: &Dispatch) -> Result<Option<RunId>, PortError> {
@@ -91,13 +115,11 @@ impl Runner for SlurmRunner {
         if dispatch.jobs.is_empty() {
             return Err(rejected("a run needs at least one row".to_owned()));
         }
-        if folder.look()?.is_none() {
-            folder.site.delete_old_runs();
-            let repository = self.repository(&dispatch.head)?;
-            folder
-                .create(Bundle { site: &folder.site, dispatch, repository: &repository }.pack(&self.git)?)?;
-        }
-        folder.advance().map(|()| Some(run))
+        let snapshot = match folder.look()? {
+            Some(snapshot) => snapshot,
+            None => self.upload(&folder, dispatch).and_then(|()| folder.expect())?,
+        };
+        folder.advance(&snapshot).map(|()| Some(run))
     }
 
     fn runs(&self, _: &Candidate, dispatches: &[Dispatch]) -> Result<Vec<Run>, PortError> {
@@ -114,13 +136,23 @@ impl Runner for SlurmRunner {
     }
 
     fn tend(&self, _: &Dispatch, run: &Run) -> Result<(), PortError> {
-        self.folder_of(&run.id)?.advance()
+        let folder = self.folder_of(&run.id)?;
+        let Some(snapshot) = folder.look()? else { return Ok(()) };
+        for warning in snapshot.stuck_jobs(folder.site.time_limit_advice()) {
+            if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
+                log::warn!("warning: {warning}");
+            }
+        }
+        folder.advance(&snapshot)
     }
 
-    fn rerun(&self, _: &Dispatch, run: &Run) -> Result<(), PortError> {
+    fn rerun(&self, dispatch: &Dispatch, run: &Run) -> Result<(), PortError> {
         let folder = self.folder_of(&run.id)?;
+        if folder.look()?.is_none_or(|snapshot| snapshot.folder_is_gone) {
+            self.upload(&folder, dispatch)?;
+        }
         folder.open_attempt(run.attempt.saturating_add(1))?;
-        folder.advance()
+        folder.advance(&folder.expect()?)
     }
 
     fn cancel(&self, request: &Cancellation) -> Result<(), PortError> {
@@ -144,23 +176,60 @@ impl Runner for SlurmRunner {
                 }
             }
         }
+        if !output.faults.is_empty() {
+            let secrets = folder.site.secrets()?;
+            output.faults.iter_mut().for_each(|fault| *fault = secrets.hide(fault));
+        }
         Ok(output)
     }
 
     fn logs(&self, _: &Dispatch, run: &Run, visit: &mut LogVisitor<'_>) -> Result<(), PortError> {
         let folder = self.folder_of(&run.id)?;
-        let snapshot = folder.expect()?;
-        if snapshot.state() == RunState::Passed {
-            return snapshot.rows().try_for_each(|(key, _)| folder.server_logs(key, visit));
-        }
-        for key in snapshot.failures() {
-            folder.server_logs(key, visit)?;
-            let path = key.folder() + "/job.log";
-            let (log, epitaph) = (folder.log(&path)?, format!("\n{}", snapshot.epitaph(key)));
-            visit(&path, &mut log.as_slice().chain(epitaph.as_bytes()));
+        let (snapshot, secrets) = (folder.expect()?, folder.site.secrets()?);
+        let advice = folder.site.time_limit_advice();
+        let mut read = |path: &str, ending: &str| -> Result<(), PortError> {
+            let mut log =
+                String::from_utf8_lossy(&secrets.hide_values(folder.log(path)?)).into_owned() + ending;
+            // A diagnosis quotes one line, so the advice must stand on it.
+            for said in ["DUE TO TIME LIMIT ***", TIMED_OUT] {
+                log = log.replace(said, &format!("{said} (to allow more time, {advice})"));
+            }
+            visit(path, &mut log.as_bytes());
+            Ok(())
+        };
+        let has_passed = snapshot.state() == RunState::Passed;
+        for key in
+            if has_passed { snapshot.rows().map(|(key, _)| key).collect() } else { snapshot.failures() }
+        {
+            folder.server_logs(key)?.iter().try_for_each(|path| read(path, ""))?;
+            if !has_passed {
+                read(&(key.folder() + "/job.log"), &format!("\n{}", snapshot.how_it_ended(key)))?;
+            }
         }
         Ok(())
     }
+}
+
+/// A cluster may be too small for some families, so only the smallest job proves a fault of the setup.
+pub(super) fn check_smallest_job(login: Login<'_>, repository: &Repository) -> Result<(), PortError> {
+    let Some(jobs) = &login.cluster.jobs else { return Ok(()) };
+    let site = Site { login, jobs };
+    let here = |family: &&Family| cluster_ids(repository, family).contains(&login.id);
+    let families: Vec<_> = repository.families().iter().filter(here).collect();
+    families.first().map_or(Ok(()), |family| site.check(repository, family.runner()))?;
+    let Some(requests) = Requests::new(site, repository)? else { return Ok(()) };
+    let rows = families.iter().filter_map(|family| matrix::rows(repository, family).ok()).flatten();
+    rows.filter_map(|row| requests.size(&row).ok()).min().map_or(Ok(()), |size| requests.test(size))
+}
+
+fn family<'a>(repository: &'a Repository, candidate: &Candidate) -> Result<&'a Family, PortError> {
+    repository.family(&candidate.family).map_err(|error| rejected(error.to_string()))
+}
+
+/// The clusters that claim a family's runner label, or else the label itself.
+fn cluster_ids<'a>(repository: &'a Repository, family: &'a Family) -> Vec<&'a str> {
+    let claiming: Vec<&str> = repository.clusters(family).iter().map(|cluster| cluster.id()).collect();
+    if claiming.is_empty() { vec![family.runner().trim_start_matches("cluster:")] } else { claiming }
 }
 
 fn rejected(message: String) -> PortError {

@@ -5,8 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use inferx_baseline::Results;
+use inferx_baseline::{Results, parse_json};
 use inferx_config::matrix::{self, Row};
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::environment::worker_gpus;
@@ -16,30 +17,58 @@ type Object = Map<String, Value>;
 /// A job's files, by name.
 pub(super) type Files = BTreeMap<String, Vec<u8>>;
 
-/// Finished rows (`agg_*.json`) are taken as they are, in place of raw files of the same kind.
+/// The benchmark client writes this second copy of its figures for another dashboard.
+const SIDE_FILE: &str = ".pytorch.json";
+
+/// The name of a result that is not whole JSON, as a full disk or a kill leaves it.
+pub(super) fn half_written(files: &Files) -> Option<String> {
+    let is_whole = |bytes| parse_json::<IgnoredAny>(bytes).is_ok() || Results::from_json(bytes).is_ok();
+    files
+        .iter()
+        .find(|(name, bytes)| !name.ends_with(SIDE_FILE) && !is_whole(bytes))
+        .map(|(name, _)| name.clone())
+}
+
+/// Finished rows (`agg_*.json`) are taken in place of raw files of the same kind. A file that holds
+/// no result matters only if no other does: the lifecycle checks that every point has one.
 pub(super) fn read(row: &Row, files: &Files) -> Result<Results, String> {
-    let mut results = Results::default();
-    let (finished, raw): (Vec<_>, Vec<_>) = files.iter().partition(|(name, _)| name.starts_with("agg_"));
-    for (name, bytes) in finished {
-        results.merge(Results::from_json(bytes).map_err(|error| format!("{name}: {error}"))?);
-    }
-    let wants_points = results.points.is_empty() && !row.is_eval_only();
-    let wants_evals = results.evals.is_empty() && row.runs_eval();
-    let mut rows = Vec::new();
+    let (mut finished, mut raw, mut fault) = (Results::default(), Results::default(), None);
     // Later files replace earlier ones: lm-eval puts the time in their names.
     let mut evals = BTreeMap::new();
-    for (name, bytes) in raw {
-        let parse = || serde_json::from_slice::<Object>(bytes).map_err(|error| format!("{name}: {error}"));
-        match name.starts_with("results") {
-            true if wants_evals => evals.extend(eval_rows(row, name, &parse()?)),
-            false if wants_points => rows.push(point_row(row, name, parse()?)),
-            _ => {}
+    let from_row = |row: Value| Results::from_json(row.to_string().as_bytes());
+    for (name, bytes) in files.iter().filter(|(name, _)| !name.ends_with(SIDE_FILE)) {
+        let read = if name.starts_with("agg_") {
+            finished.merge(Results::from_json(bytes).map_err(|error| format!("{name}: {error}"))?);
+            Ok(())
+        } else if name.starts_with("results") && row.runs_eval() {
+            parse_json(bytes).map(|file| evals.extend(eval_rows(row, name, &file)))
+        } else if !name.starts_with("results") && !row.is_eval_only() {
+            parse_json(bytes)
+                .and_then(|file| from_row(point_row(row, name, file)))
+                .map(|point| raw.merge(point))
+        } else {
+            Ok(())
+        };
+        fault = fault.or(read.err().map(|error| format!("{name}: {error}")));
+    }
+    // Upstream's scripts drop the request counts when they finish a row.
+    for point in finished.points.iter_mut().filter(|point| point.reading.requests.is_none()) {
+        if let Some(source) = raw.points.iter().find(|raw| raw.key.concurrency == point.key.concurrency) {
+            point.reading.requests = source.reading.requests;
+            point.reading.request_errors = source.reading.request_errors.or(point.reading.request_errors);
         }
     }
-    rows.extend(evals.into_values());
-    let rows = Value::from(rows).to_string();
-    results.merge(Results::from_json(rows.as_bytes()).map_err(|error| error.to_string())?);
-    if results.is_empty() { Err("its files hold no result".to_owned()) } else { Ok(results) }
+    if finished.points.is_empty() {
+        finished.points = raw.points;
+    }
+    if finished.evals.is_empty() {
+        finished.merge(from_row(evals.into_values().collect()).map_err(|error| error.to_string())?);
+    }
+    if finished.is_empty() {
+        Err(fault.unwrap_or("its files hold no result".to_owned()))
+    } else {
+        Ok(finished)
+    }
 }
 
 /// What was run, under the names of upstream's result rows.
@@ -68,9 +97,12 @@ fn identity(row: &Row) -> Object {
 /// A result of `benchmark_serving.py` as a row. Any other file is a row already, as AgentX's are.
 fn point_row(row: &Row, file: &str, raw: Object) -> Value {
     let number = |key: &str| raw.get(key).and_then(Value::as_f64);
-    let (Some(total), Some(output)) = (number("total_token_throughput"), number("output_throughput")) else {
+    if !raw.contains_key("output_throughput") {
         return raw.into();
-    };
+    }
+    // SGLang's client calls the total `total_throughput`.
+    let total = number("total_token_throughput").or(number("total_throughput")).unwrap_or(f64::NAN);
+    let output = number("output_throughput").unwrap_or(f64::NAN);
     let mut point = identity(row);
     let (prefill, decode) = gpus(row, file);
     let all = f64::from(prefill) + f64::from(decode);
@@ -94,7 +126,13 @@ fn point_row(row: &Row, file: &str, raw: Object) -> Value {
             point.insert(name.replace("tpot", "intvty"), (1000.0 / milliseconds).into());
         }
     }
-    let outcome = json!({"requested": raw.get("num_prompts"), "completed": raw.get("completed")});
+    let listed =
+        ["input_lens", "errors"].iter().find_map(|key| Some(raw.get(*key)?.as_array()?.len() as f64));
+    let requested =
+        number("num_prompts").or(listed).or_else(|| Some(number("completed")? + number("failed")?));
+    let has_failed =
+        (total + output).is_nan() || raw.get("benchmark_outcome").is_some_and(|it| it["status"] == "failed");
+    let outcome = json!({"requested": requested, "completed": number("completed"), "status": has_failed.then_some("failed")});
     point.insert("benchmark_outcome".to_owned(), outcome);
     point.insert("conc".to_owned(), json!(raw.get("max_concurrency")));
     point.into()
@@ -202,6 +240,30 @@ mod tests {
         let score = eval.score.as_ref().unwrap();
         assert_eq!((score.value, score.standard_error, score.samples), (0.95, Some(0.01), Some(1319)));
         assert_eq!(eval.key.concurrency, Some(32));
+    }
+
+    #[test]
+    fn request_counts_survive_every_client_and_a_finished_row() {
+        let counts = |files: &[(&str, Value)]| {
+            let reading = results(json!({"conc": 4, "tp": 4}), files).unwrap().points.remove(0).reading;
+            (reading.requests, reading.request_errors)
+        };
+        let finished = json!({"model": "m", "hw": "b200", "framework": "sglang", "precision": "fp8", "isl": 8192,
+            "osl": 1024, "tp": 4, "conc": 4, "tput_per_gpu": 300});
+        assert_eq!(counts(&[("agg_m.json", finished), ("m.json", raw())]), (Some(40), Some(2)));
+        for (key, value) in [("failed", json!(2)), ("input_lens", json!(vec![1; 40]))] {
+            let mut raw = raw();
+            (raw["num_prompts"], raw[key]) = (Value::Null, value);
+            assert_eq!(counts(&[("m.json", raw), ("m_power.json", json!([1]))]), (Some(40), Some(2)));
+        }
+    }
+
+    #[test]
+    fn a_throughput_that_is_no_number_is_a_failed_point() {
+        let mut raw = raw();
+        raw["output_throughput"] = Value::Null;
+        let read = results(json!({"conc": 4, "tp": 4}), &[("m.json", raw)]).unwrap();
+        assert_eq!(read.points[0].reading.state, inferx_baseline::State::Failed);
     }
 
     #[test]

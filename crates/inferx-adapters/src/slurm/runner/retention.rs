@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use inferx_registry::PortError;
 
-use super::{Site, folder::TRANSFER_TIME};
+use super::{
+    folder::{RunFolder, TRANSFER_TIME},
+    site::Site,
+};
 
 /// A run that has just ended may belong to a refresh that has yet to read it.
 const LEAST: Duration = Duration::from_hours(24);
@@ -18,7 +21,7 @@ impl Site<'_> {
         let minutes = keep.max(LEAST).as_secs().div_ceil(60);
         let expired = || self.login.script(include_str!("expired.sh")).arg(&self.jobs.work_dir).arg(minutes);
         let delete = |token: &str| -> Result<bool, PortError> {
-            let has_ended = self.folder(token)?.look()?.is_none_or(|run| run.state().has_ended());
+            let has_ended = RunFolder::new(*self, token)?.read()?.is_none_or(|run| run.state().has_ended());
             if has_ended {
                 expired().arg(token).timeout(TRANSFER_TIME).bytes()?;
             }

@@ -1,11 +1,21 @@
 //! A cluster on which benchmarks run.
 
+use std::env;
+
 use inferx_baseline::RunId;
 use inferx_config::repo::Repository;
+use inferx_refresh::diagnose::Secrets;
 use inferx_registry::{PortError, PortErrorKind};
 
-use super::folder::RunFolder;
+use super::environment::is_variable;
 use crate::slurm::{Allocation, Jobs, login::Login};
+
+/// What jobs inherit from the login node: what a shell, Slurm, environment modules, containers, the
+/// interconnect and model downloads need.
+const INHERITED: &str = "PATH HOME USER LOGNAME SHELL LANG LC_* TZ TMPDIR XDG_* LD_LIBRARY_PATH \
+    SLURM_* SBATCH_* SALLOC_* SRUN_* KRB5CCNAME MODULE* LOADEDMODULES LMOD_* BASH_FUNC_* \
+    ENROOT_* PYXIS_* NCCL_* UCX_* HF_* HUGGING_FACE_HUB_TOKEN \
+    http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY SSL_CERT_* *_CA_BUNDLE";
 
 #[derive(Clone, Copy)]
 pub(super) struct Site<'a> {
@@ -13,15 +23,7 @@ pub(super) struct Site<'a> {
     pub(super) jobs: &'a Jobs,
 }
 
-impl<'a> Site<'a> {
-    pub(super) fn folder(self, token: &'a str) -> Result<RunFolder<'a>, PortError> {
-        self.check_work_dir()?;
-        if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-            return Err(self.rejected(format!("{token:?} is not a dispatch's token")));
-        }
-        Ok(RunFolder { site: self, token })
-    }
-
+impl Site<'_> {
     /// `TOKEN.CLUSTER`, so that a run can be found from its name alone.
     pub(super) fn run_id(&self, token: &str) -> Result<RunId, PortError> {
         format!("{token}.{}", slug(self.login.id)).parse().map_err(|error| self.rejected(format!("{error}")))
@@ -43,9 +45,53 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// The host list of nodes that jobs keep off.
+    pub(super) fn excluded(&self, avoided: &[String]) -> String {
+        [&self.login.cluster.exclude[..], avoided].concat().join(",")
+    }
+
+    /// Two arguments of `submit.sh`: the patterns of the variables that jobs inherit, and this
+    /// process's values of those in `pass_env`, which a prefix such as ssh does not carry over.
+    pub(super) fn inheritance(&self) -> Result<[String; 2], PortError> {
+        let here =
+            env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let passed = here
+            .filter(|(name, _)| is_variable(name) && self.jobs.passes(name) && !self.login.withholds(name));
+        let assignments: Vec<_> = passed.map(|(name, value)| format!("{name}={value}")).collect();
+        Ok([format!("{INHERITED} {}", self.jobs.pass_env.join(" ")), self.login.quote(&assignments)?])
+    }
+
+    /// The secrets that a job may have printed. Those of the login node are not known here otherwise.
+    pub(super) fn secrets(&self) -> Result<Secrets, PortError> {
+        let listing = self.login.script("env -0").text()?;
+        let of_login_node =
+            Secrets::of_variables(listing.split('\0').filter_map(|pair| pair.split_once('=')));
+        Ok(of_login_node
+            .and(Secrets::of_variables(env::vars_os()))
+            .and(Secrets::of_variables(&self.jobs.env)))
+    }
+
+    /// What to do about a job that needs another time limit.
+    pub(super) fn time_limit_advice(&self) -> &'static str {
+        match self.jobs.allocation {
+            Allocation::Sbatch => "set time-limit-minutes in [slurm]",
+            Allocation::Launcher => "change the --time that the launcher asks for",
+        }
+    }
+
     /// Refuses settings with which no job of a family with this label could start.
     pub(super) fn check(&self, repository: &Repository, label: &str) -> Result<(), PortError> {
         self.check_work_dir()?;
+        for name in &self.jobs.pass_env {
+            if !is_variable(name.strip_suffix('*').unwrap_or(name)) {
+                return Err(self
+                    .rejected(format!("pass-env: {name:?} is not a variable's name, or its start and a *")));
+            } else if self.login.withholds(name) {
+                return Err(self.rejected(format!(
+                    "pass-env names {name}, but jobs get none of this tool's credentials"
+                )));
+            }
+        }
         if !self.jobs.command.is_empty() {
             return Ok(());
         } else if self.jobs.allocation == Allocation::Sbatch {
@@ -59,7 +105,7 @@ impl<'a> Site<'a> {
     }
 
     /// Slurm drops backslashes from the path of a job's log, and a colon would split `PATH`.
-    fn check_work_dir(&self) -> Result<(), PortError> {
+    pub(super) fn check_work_dir(&self) -> Result<(), PortError> {
         let folder = &self.jobs.work_dir;
         if folder.starts_with('/') && !folder.contains(['\\', ':', '\n']) {
             return Ok(());
@@ -68,7 +114,7 @@ impl<'a> Site<'a> {
             .rejected(format!("{folder:?} must be an absolute path with no backslash, colon or line break")))
     }
 
-    fn rejected(&self, message: String) -> PortError {
+    pub(super) fn rejected(&self, message: impl Into<String>) -> PortError {
         self.login.error(PortErrorKind::Rejected, message)
     }
 }

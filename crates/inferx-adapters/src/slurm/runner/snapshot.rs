@@ -8,29 +8,37 @@ use inferx_refresh::RunState;
 /// change up to a minute late.
 const MAX_SILENCE_SECONDS: i64 = 300;
 
+pub(super) const TIMED_OUT: &str = "it exceeded its time limit";
+
 /// What `look.sh` printed.
 #[derive(Debug, Default)]
 pub(super) struct Snapshot {
     rows: u32,
+    /// 0 if nothing is known of the run.
     pub(super) attempt: u32,
+    /// Only its jobs are left.
+    pub(super) folder_is_gone: bool,
     stopped: BTreeSet<u32>,
-    tries: BTreeMap<Key, Try>,
+    tries: BTreeMap<JobKey, RowAttempt>,
 }
 
 /// One row in one attempt, both counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
+pub(super) struct JobKey {
     pub(super) attempt: u32,
     pub(super) row: u32,
 }
 
+/// What is known of one row in one attempt.
 #[derive(Debug, Default)]
-struct Try {
+struct RowAttempt {
     /// Its job's id, or the word `launcher`.
     submitted: Option<String>,
     started: bool,
     /// It was seen to have failed before the run was stopped.
     failed: bool,
+    /// Its exit code was compared with Slurm's account and with its results.
+    checked: bool,
     /// For a launcher, the seconds since its supervisor last gave a sign.
     silence: Option<i64>,
     /// When it ended, and its exit code or the word `cancelled`.
@@ -45,10 +53,14 @@ struct Job {
     id: String,
     state: String,
     nodes: String,
+    /// A job that exits within its `GraceTime` ends as COMPLETED or FAILED all the same.
+    preempted: bool,
+    /// Why it waits.
+    reason: String,
     in_queue: bool,
 }
 
-impl Key {
+impl JobKey {
     /// Relative to the run's folder.
     pub(super) fn folder(self) -> String {
         format!("attempt-{}/job-{}", self.attempt, self.row)
@@ -70,6 +82,7 @@ impl Job {
     /// A state that is not known to be an end is taken for a live one.
     fn state(&self) -> RunState {
         match self.state.as_str() {
+            "COMPLETED" | "FAILED" | "TIMEOUT" if self.preempted => RunState::Cancelled,
             "COMPLETED" => RunState::Passed,
             "CANCELLED" | "PREEMPTED" | "REVOKED" => RunState::Cancelled,
             "FAILED" | "TIMEOUT" | "OUT_OF_MEMORY" | "NODE_FAIL" | "BOOT_FAIL" | "DEADLINE" => {
@@ -85,19 +98,41 @@ impl Job {
     }
 }
 
-impl Try {
+impl RowAttempt {
     fn has_begun(&self) -> bool {
         self.submitted.is_some() || self.started || !self.jobs.is_empty()
     }
 
+    /// The true exit code, where Slurm contradicts the noted one. A launcher cancels its own jobs,
+    /// so there only `supervise.sh` can tell a cancellation from outside.
+    fn correction(&self) -> Option<&'static str> {
+        let (_, noted) = self.exit.as_ref().filter(|(_, noted)| !self.checked && noted != "cancelled")?;
+        let batch_job = self.jobs.iter().find(|job| Some(&job.id) == self.submitted.as_ref());
+        match batch_job.map(Job::state) {
+            _ if self.jobs.iter().any(|job| job.preempted) => Some("cancelled"),
+            Some(RunState::Cancelled) if noted == "0" => Some("cancelled"),
+            Some(RunState::Failed) if noted == "0" => Some("1"),
+            _ => None,
+        }
+    }
+
+    fn exit_code(&self) -> Option<&str> {
+        self.correction().or(self.exit.as_ref().map(|(_, code)| code.as_str()))
+    }
+
     fn state(&self, stopped: bool) -> RunState {
         let has = |state| self.jobs.iter().any(|job| job.state() == state);
-        let live = self.jobs.iter().filter(|job| job.is_live()).map(Job::state).reduce(livelier);
+        let live = self
+            .jobs
+            .iter()
+            .filter(|job| job.is_live())
+            .map(Job::state)
+            .max_by_key(|&state| state == RunState::Running);
         let cut_short = if stopped { RunState::Cancelled } else { RunState::Failed };
-        match (self.exit.as_ref().map(|(_, code)| code.as_str()), self.silence) {
+        match (self.exit_code(), self.silence) {
             _ if self.failed => RunState::Failed,
             (Some("0"), _) => RunState::Passed,
-            // The signal that ended it may have been Slurm's answer to a fault.
+            // Slurm also signals a job that is out of time or has lost a node.
             (Some("cancelled"), None) if has(RunState::Failed) && !stopped => RunState::Failed,
             (Some("cancelled"), _) => RunState::Cancelled,
             (Some(_), _) => RunState::Failed,
@@ -114,7 +149,7 @@ impl Try {
         }
     }
 
-    /// Of a batch job that has ended without a word.
+    /// Of a batch job that has ended and left no `exit` file.
     fn state_by_slurm(&self, cut_short: RunState) -> RunState {
         match self.jobs.iter().rfind(|job| job.state().has_ended()).map(|job| (job.state(), job.in_queue)) {
             // Its `exit` file is on its way through the shared file system.
@@ -129,10 +164,6 @@ impl Try {
     }
 }
 
-fn livelier(one: RunState, other: RunState) -> RunState {
-    if one == RunState::Queued { other } else { one }
-}
-
 impl Snapshot {
     /// `None` if a line cannot be read.
     pub(super) fn parse(listing: &str, token: &str) -> Option<Self> {
@@ -140,6 +171,7 @@ impl Snapshot {
         let attempt = |folder: &str| folder.strip_prefix("attempt-")?.parse::<u32>().ok();
         for line in listing.lines() {
             match line.split_once('|')? {
+                ("gone", _) => snapshot.folder_is_gone = true,
                 ("rows", count) => snapshot.rows = count.parse::<u16>().ok()?.into(),
                 ("attempt", folder) => snapshot.attempt = snapshot.attempt.max(attempt(folder)?),
                 ("stop", folder) => snapshot.stopped.extend([attempt(folder)?]),
@@ -147,16 +179,20 @@ impl Snapshot {
                 (fact, rest) => snapshot.add_fact(fact, rest)?,
             }
         }
-        (snapshot.attempt > 0).then_some(snapshot)
+        if snapshot.folder_is_gone {
+            snapshot.attempt = snapshot.tries.keys().map(|key| key.attempt).max().unwrap_or(0);
+        }
+        (snapshot.attempt > 0 || snapshot.folder_is_gone).then_some(snapshot)
     }
 
     fn add_fact(&mut self, fact: &str, rest: &str) -> Option<()> {
         let (folder, value) = rest.split_once('|').unwrap_or((rest, ""));
-        let known = self.tries.entry(Key::of_folder(folder)?).or_default();
+        let known = self.tries.entry(JobKey::of_folder(folder)?).or_default();
         match fact {
             "submitted" => known.submitted = Some(value.to_owned()),
             "started" => known.started = true,
             "failed" => known.failed = true,
+            "checked" => known.checked = true,
             "silent" => known.silence = Some(value.parse().ok()?),
             "exit" => {
                 let (time, code) = value.split_once('|')?;
@@ -167,22 +203,25 @@ impl Snapshot {
         Some(())
     }
 
-    /// Takes `id|state|nodes|name`, if the name is one of this run's.
+    /// Takes `id|state[;preempt time;reason]|nodes|name`, if the name is one of this run's.
     fn add_job(&mut self, line: &str, token: &str, in_queue: bool) {
         let fields: Vec<&str> = line.splitn(4, '|').collect();
         if let [id, state, nodes, name] = fields[..]
-            && let Some(key) = Key::of_job_name(name, token)
+            && let Some(key) = JobKey::of_job_name(name, token)
         {
+            let mut parts = state.splitn(3, ';');
+            let [state, preempted, reason] = [(); 3].map(|()| parts.next().unwrap_or_default());
+            let (preempted, reason) = (preempted.contains(|c: char| c.is_ascii_digit()), reason.to_owned());
             // Accounting says `CANCELLED by 1000`.
             let state = state.split([' ', '+']).next().unwrap_or(state).to_owned();
-            let job = Job { id: id.to_owned(), state, nodes: nodes.to_owned(), in_queue };
+            let job = Job { id: id.to_owned(), state, nodes: nodes.to_owned(), preempted, reason, in_queue };
             self.tries.entry(key).or_default().jobs.push(job);
         }
     }
 
     /// The ids of batch jobs that left the queue without passing, of which accounting may know more.
     pub(super) fn forgotten_jobs(&self) -> Vec<String> {
-        let passed = |known: &Try| known.exit.as_ref().is_some_and(|(_, code)| code == "0");
+        let passed = |known: &RowAttempt| known.exit.as_ref().is_some_and(|(_, code)| code == "0");
         let forgotten = self.latest_tries().filter(|known| known.jobs.is_empty() && !passed(known));
         forgotten.filter_map(|known| known.submitted.clone()).filter(|id| id.parse::<u64>().is_ok()).collect()
     }
@@ -191,11 +230,59 @@ impl Snapshot {
         listing.lines().for_each(|line| self.add_job(line, token, false));
     }
 
+    /// The jobs that have ended with an exit code that is wrong, with the true one, or with a 0 that
+    /// their results have yet to bear out.
+    pub(super) fn unchecked(&self) -> Vec<(JobKey, Option<&'static str>)> {
+        let ended =
+            self.tries.iter().filter(|(_, known)| !known.checked && !known.jobs.iter().any(Job::is_live));
+        let doubtful =
+            ended.filter(|(_, known)| known.correction().is_some() || known.exit_code() == Some("0"));
+        doubtful.map(|(&key, known)| (key, known.correction())).collect()
+    }
+
+    /// A sentence for each job that will not start until somebody acts.
+    pub(super) fn stuck_jobs(&self, time_limit_advice: &str) -> Vec<String> {
+        let sentence = |Job { id, reason, .. }: &Job| {
+            let id = id.split(['_', '+']).next().unwrap_or(id);
+            let limits_time = ["TimeLimit", "MaxWall"].iter().any(|part| reason.contains(part));
+            Some(match reason.to_lowercase() {
+                admin if admin == "jobheldadmin" => {
+                    format!("Slurm job {id} is held: ask an administrator to run `scontrol release {id}`")
+                }
+                held if held.contains("held") => {
+                    format!("Slurm job {id} is held ({reason}): `scontrol release {id}` lets it start")
+                }
+                _ if limits_time => format!(
+                    "Slurm job {id} asks for more time than is allowed ({reason}): run `inferx abort`, and {time_limit_advice}"
+                ),
+                _ if [
+                    "PerJob",
+                    "PartitionNodeLimit",
+                    "PartitionConfig",
+                    "BadConstraints",
+                    "Invalid",
+                    "NotAllowed",
+                    "NeverSatisfied",
+                ]
+                .iter()
+                .any(|part| reason.contains(part)) =>
+                {
+                    format!(
+                        "Slurm job {id} cannot start as it is asked for ({reason}): see `scontrol show job {id}`"
+                    )
+                }
+                _ => return None,
+            })
+        };
+        let jobs = self.latest_tries().flat_map(|known| &known.jobs);
+        jobs.filter(|job| job.state() == RunState::Queued).filter_map(sentence).collect()
+    }
+
     /// For each row in order, the try that counts and its state: the one that passed, else the latest.
-    pub(super) fn rows(&self) -> impl Iterator<Item = (Key, RunState)> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (JobKey, RunState)> {
         (1..=self.rows).map(|row| {
             let tries = self.tries.keys().filter(|key| key.row == row).map(|&key| (key, self.state_of(key)));
-            let latest = Key { attempt: self.attempt, row };
+            let latest = JobKey { attempt: self.attempt, row };
             tries
                 .into_iter()
                 .find(|&(_, state)| state == RunState::Passed)
@@ -213,26 +300,29 @@ impl Snapshot {
             return RunState::Running;
         }
         let by_precedence = [RunState::Queued, RunState::Failed, RunState::Cancelled, RunState::Passed];
-        by_precedence.into_iter().find(|&state| any(state)).unwrap_or(RunState::Skipped)
+        let without_rows = if self.folder_is_gone { RunState::Cancelled } else { RunState::Skipped };
+        by_precedence.into_iter().find(|&state| any(state)).unwrap_or(without_rows)
     }
 
-    /// Whether one failure, or a cancellation, has doomed this attempt.
+    /// Whether this attempt can no longer pass.
     pub(super) fn must_stop(&self) -> bool {
-        self.stopped.contains(&self.attempt) || self.rows().any(|(_, state)| state == RunState::Failed)
+        self.folder_is_gone
+            || self.stopped.contains(&self.attempt)
+            || self.rows().any(|(_, state)| state == RunState::Failed)
     }
 
     /// The rows to submit now, so that at most `limit` are under way.
     pub(super) fn due(&self, limit: usize) -> Vec<u32> {
         let open = self.rows().filter(|(_, state)| !state.has_ended()).map(|(key, _)| key);
-        let (begun, waiting): (Vec<Key>, Vec<Key>) =
-            open.partition(|key| self.tries.get(key).is_some_and(Try::has_begun));
+        let (begun, waiting): (Vec<JobKey>, Vec<JobKey>) =
+            open.partition(|key| self.tries.get(key).is_some_and(RowAttempt::has_begun));
         waiting.iter().take(limit.max(1).saturating_sub(begun.len())).map(|key| key.row).collect()
     }
 
     /// The failed rows, earliest failure first. One that Slurm ended has no time, and comes first.
-    pub(super) fn failures(&self) -> Vec<Key> {
+    pub(super) fn failures(&self) -> Vec<JobKey> {
         let failed = self.rows().filter(|&(_, state)| state == RunState::Failed);
-        let mut failed: Vec<Key> = failed.map(|(key, _)| key).collect();
+        let mut failed: Vec<JobKey> = failed.map(|(key, _)| key).collect();
         let time =
             |key| self.tries.get(&key).and_then(|known| known.exit.as_ref()).map_or(0.0, |exit| exit.0);
         failed.sort_by(|&a, &b| time(a).total_cmp(&time(b)));
@@ -240,11 +330,11 @@ impl Snapshot {
     }
 
     /// Lines for the end of a failed job's log: how Slurm saw it end, and where.
-    pub(super) fn epitaph(&self, key: Key) -> String {
+    pub(super) fn how_it_ended(&self, key: JobKey) -> String {
         let Some(known) = self.tries.get(&key) else { return String::new() };
         let failed = known.jobs.iter().filter(|job| job.state() == RunState::Failed);
         let line = |job: &Job| {
-            let cause = if job.state == "TIMEOUT" { ": it exceeded its time limit" } else { "" };
+            let cause = if job.state == "TIMEOUT" { format!(": {TIMED_OUT}") } else { String::new() };
             format!("inferx: Slurm job {} ended as {} on {}{cause}\n", job.id, job.state, job.nodes)
         };
         let by_itself = |job: &Job| matches!(job.state.as_str(), "FAILED" | "COMPLETED");
@@ -260,11 +350,11 @@ impl Snapshot {
         }
     }
 
-    fn state_of(&self, key: Key) -> RunState {
-        self.tries.get(&key).unwrap_or(&Try::default()).state(self.stopped.contains(&key.attempt))
+    fn state_of(&self, key: JobKey) -> RunState {
+        self.tries.get(&key).unwrap_or(&RowAttempt::default()).state(self.stopped.contains(&key.attempt))
     }
 
-    fn latest_tries(&self) -> impl Iterator<Item = &Try> {
+    fn latest_tries(&self) -> impl Iterator<Item = &RowAttempt> {
         self.tries.iter().filter(|(key, _)| key.attempt == self.attempt).map(|(_, known)| known)
     }
 }
@@ -297,6 +387,13 @@ mod tests {
             ("submitted|J1|7; started|J1", Failed),
             ("submitted|J1|7; started|J1; failed|J1; stop|attempt-1", Failed),
             ("submitted|J1|7", Cancelled),
+            ("submitted|J1|7; exit|J1|5.0|0; queue|7|CANCELLED;N/A;None|n1|inferx-a-1.1.1", Cancelled),
+            ("submitted|J1|7; exit|J1|5.0|0; queue|7|TIMEOUT;N/A;TimeLimit|n1|inferx-a-1.1.1", Failed),
+            (
+                "submitted|J1|7; exit|J1|5.0|3; queue|7|FAILED;2026-01-01T00:00:00;x|n1|inferx-a-1.1.1",
+                Cancelled,
+            ),
+            ("submitted|J1|launcher; exit|J1|5.0|0; queue|7|CANCELLED;N/A;None|n1|inferx-a-1.1.1", Passed),
             ("submitted|J1|launcher; started|J1; silent|J1|2", Running),
             ("submitted|J1|launcher; started|J1; silent|J1|900", Failed),
         ] {
@@ -325,6 +422,6 @@ mod tests {
             "7|CANCELLED by 0|n1|inferx-a-1.1.1\n8|NODE_FAIL|n[2-3]|inferx-a-1.1.2\n8|FAILED|n1|older\n";
         snapshot.add_accounting(records, "inferx-a-1");
         let [failed] = snapshot.failures()[..] else { panic!("{snapshot:?}") };
-        assert_eq!(snapshot.epitaph(failed), "inferx: Slurm job 8 ended as NODE_FAIL on n[2-3]\n");
+        assert_eq!(snapshot.how_it_ended(failed), "inferx: Slurm job 8 ended as NODE_FAIL on n[2-3]\n");
     }
 }

@@ -1,11 +1,15 @@
 # shellcheck shell=bash
-# Usage: RUN TOKEN ATTEMPT ROW... Starts each row that has not been started in this attempt.
+# Usage: RUN TOKEN ATTEMPT PATTERNS ASSIGNMENTS ROW... Starts each row that has not been started in
+# this attempt. Jobs inherit only the variables that match PATTERNS. ASSIGNMENTS are quoted words
+# that set those which the login node lacks.
 #
 # Nothing is started twice: callers take turns, a job that was submitted but not noted is found
-# by its name, and supervise.sh lets only one of two twins begin.
+# by its name, and supervise.sh lets only the first of two such jobs begin.
 run=$1 token=$2 attempt=$3
-shift 3
-cd -- "$run" && exec 9>>lock || exit
+read -ra patterns <<<"$4"
+declare -a assignments="($5)"
+shift 5
+cd -- "$run" && chmod go= . && exec 9>>lock || exit
 # Any other failure means that this file system has no locks.
 flock --wait 60 --conflict-exit-code 75 9 2>/dev/null
 (($? != 75)) || { echo "another process is still submitting $token" >&2; exit 1; }
@@ -13,6 +17,21 @@ names=$(squeue --noheader --all --states=all --me --format=%j) || exit
 # A federation would offer a job to its other clusters, whose nodes and folders nobody has checked.
 self=$(scontrol show federation 2>/dev/null | sed -n 's/^Self: *\([^:]*\):.*/\1/p')
 [[ -z $self ]] || export SBATCH_CLUSTERS=$self SALLOC_CLUSTERS=$self
+
+without=()
+while IFS='=' read -rd '' variable _; do
+  # shellcheck disable=SC2053
+  for pattern in "${patterns[@]}"; do [[ $variable != $pattern ]] || continue 2; done
+  without+=("--unset=$variable")
+done < <(env -0)
+
+inheriting() (
+  set -- env "${without[@]}" "$@"
+  for assignment in "${assignments[@]}"; do
+    printenv "${assignment%%=*}" >/dev/null || export "${assignment?}"
+  done
+  exec "$@"
+)
 
 note() { printf '%s\n' "$2" >"$here/$1.new" && mv -- "$here/$1.new" "$here/$1"; }
 
@@ -26,10 +45,12 @@ for row; do
   source "./jobs/$row.sh" || exit
   if [[ $allocation == launcher ]]; then
     touch "$here/alive"
-    setsid -f bash supervise.sh "$run" "$token" "$attempt" "$row" </dev/null >>"$here/job.log" 2>&1 9>&- &&
+    inheriting setsid -f bash supervise.sh "$run" "$token" "$attempt" "$row" \
+      </dev/null >>"$here/job.log" 2>&1 9>&- &&
       note submitted launcher || exit
-  elif id=$(sbatch "${options[@]}" --parsable --no-requeue --job-name="$name" --chdir="$run" --open-mode=append \
-    --output="${run//%/%%}/$here/job.log" supervise.sh "$run" "$token" "$attempt" "$row" 2>>"$here/job.log"); then
+  elif id=$(inheriting sbatch --export=ALL "${options[@]}" --parsable --no-requeue --job-name="$name" \
+    --chdir="$run" --open-mode=append --output="${run//%/%%}/$here/job.log" \
+    supervise.sh "$run" "$token" "$attempt" "$row" 2>>"$here/job.log"); then
     id=${id##*$'\n'}
     note submitted "${id%%;*}" || exit
   elif grep -q SubmitJob "$here/job.log" && [[ -n $(squeue --noheader --all --states=all --me --format=%i) ]]; then

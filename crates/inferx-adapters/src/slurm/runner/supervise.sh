@@ -14,10 +14,10 @@ allocation='' project='' stem='' result='' expects='' command=() environment=()
 source "$run/jobs/$4.sh"
 workspace=$here/workspace${project:+/$project}
 result=${result}_$name
-signalled=''
+signalled='' interrupted=''
 trap 'signalled=1' TERM INT HUP
 
-is_stopped() { [[ -e $stop || -n $signalled ]]; }
+is_stopped() { [[ -e $stop || -n $signalled || ! -d $here/started ]]; }
 
 note() { echo "$2" >"$here/$1.$$" && mv -- "$here/$1.$$" "$here/$1"; }
 
@@ -30,9 +30,10 @@ finish() {
 
 launch() {
   set -- "${command[@]}"
-  cd -- "$workspace" || exit
-  [[ $allocation != launcher ]] || PATH=$run/bin:$PATH
-  export "${environment[@]}" GITHUB_WORKSPACE="$workspace" RUNNER_NAME="${stem}_$name" RESULT_FILENAME="$result"
+  [[ $allocation != launcher ]] || export PATH=$run/bin:$PATH INFERX_RELEASED=$here/released
+  # Under any other value, srun would not hand the variables below to its tasks.
+  export SLURM_EXPORT_ENV=ALL "${environment[@]}"
+  export GITHUB_WORKSPACE="$workspace" RUNNER_NAME="${stem}_$name" RESULT_FILENAME="$result"
   exec "$@"
 }
 
@@ -43,6 +44,7 @@ watch() {
     [[ $allocation != launcher ]] || touch "$here/alive"
     sleep 0.5
   done
+  ! kill -0 "$1" 2>/dev/null || interrupted=1
   kill -TERM -- "-$1" 2>/dev/null
   while kill -0 "$1" 2>/dev/null && ((patience--)); do sleep 0.5; done
   kill -KILL -- "-$1" 2>/dev/null
@@ -57,15 +59,63 @@ release() {
   done
 }
 
-collect() (
-  cd -- "$workspace" && mkdir -p "$here/results" "$here/logs" || exit
-  for file in "$result"*.json agg_*.json results*.json; do
-    # A committed file of such a name, a baseline perhaps, is no result of this job.
-    [[ ! $file -nt $here/unpacked ]] || mv -- "$file" "$here/results/"
+# Prints `cancelled`, `preempted` or `timeout` if Slurm ended a job of this row. The command's exit code cannot
+# tell, since a script may trap the signal. Slurm hides how a job ended while it is COMPLETING.
+ended_by_slurm() {
+  local patience=90 listing id state preempted job ending=''
+  while listing=$(timeout 15 squeue --noheader --all --me --states=all --sort=i \
+    --Format='ArrayJobID:|,State:|,PreemptTime:|,Name:' 2>/dev/null | grep -F -- "$name") &&
+    [[ $allocation == launcher && $listing == *'|COMPLETING|'* ]] && ((patience--)); do
+    touch "$here/alive" && sleep 1
   done
-  for file in ./*.log results/*.log; do mv -- "$file" "$here/logs/"; done
-  for file in ./*logs.tar.gz; do tar -xzf "$file" -C "$here/logs"; done
-)
+  while IFS='|' read -r id state preempted job; do
+    [[ $job =~ "$name"\ *$ && ($allocation == launcher || $id == "$SLURM_JOB_ID") ]] || continue
+    [[ $preempted != *[0-9]* ]] || state=PREEMPTED
+    case $state in
+      CANCELLED | COMPLETING) grep -qsx -- "$id" "$here/released" || { echo cancelled && return; } ;;
+      PREEMPTED) echo preempted && return ;;
+      TIMEOUT) ending=timeout ;;
+      *) ending='' ;; # The launcher went on with another job.
+    esac
+  done <<<"$listing"
+  echo "$ending"
+}
+
+results=("$result*.json" 'agg_*.json' 'results*.json')
+logs=('*.log' '*.log.[0-9]*' '*.log.gz' 'results/*.log' 'results/*.log.[0-9]*' 'results/*.log.gz')
+declare -A committed_size committed_sum
+
+# shellcheck disable=SC2068
+matching() { (IFS='' && for file in $@; do [[ ! -f $file ]] || printf '%s\0' "$file"; done); }
+
+# The tree may hold old logs and results, which are not this job's.
+note_committed() {
+  while IFS= read -rd '' file; do
+    committed_size[$file]=$(stat -Lc %s -- "$file") committed_sum[$file]=$(sha256sum <"$file")
+  done < <(matching "${results[@]}" "${logs[@]}" '*logs.tar.gz')
+}
+
+# Moves what the job wrote of the matching files into a folder. Of a committed file, that is what it appended.
+take() {
+  local folder=$here/$1 file size
+  mkdir "$folder" || return
+  while IFS= read -rd '' file; do
+    size=${committed_size[$file]:-0}
+    [[ $file != */* ]] || mkdir -p "$folder/${file%/*}"
+    if ((size == 0)) || [[ $(head -c "$size" -- "$file" | sha256sum) != "${committed_sum[$file]}" ]]; then
+      [[ -s $file || -z ${committed_sum[$file]} ]] || continue
+      if [[ -L $file ]]; then cp -- "$file" "$folder/$file"; else mv -- "$file" "$folder/$file"; fi
+    elif (($(stat -Lc %s -- "$file") > size)); then
+      tail -c "+$((size + 1))" -- "$file" >"$folder/$file"
+    fi
+  done < <(matching "${@:2}")
+}
+
+collect() {
+  take results "${results[@]}"
+  take logs "${logs[@]}" '*logs.tar.gz'
+  for file in "$here/logs/"*logs.tar.gz; do tar -xzf "$file" -C "$here/logs" && rm -- "$file"; done
+}
 
 has_result() {
   local found=("$here/results/agg_"*.json)
@@ -78,24 +128,29 @@ is_stopped && finish cancelled
 echo "inferx: $name on ${SLURM_JOB_NODELIST:-$HOSTNAME}"
 mkdir "$here/workspace"
 tar -xzf "$run/tree.tar.gz" --no-same-owner -C "$here/workspace" || finish 1
-# The archive gives every file and folder the same old time.
-touch -r "$here/workspace" "$here/unpacked"
+cd -- "$workspace" || finish 1
+note_committed
 
 set -m
 launch </dev/null &
 set +m
 watch $!
 code=$?
+# Slurm signals a job's steps before its script, so a failure may turn out to be a cancellation.
+((code == 0)) || is_stopped || sleep 1
+ending=$(ended_by_slurm)
 [[ $allocation != launcher ]] || release
 collect
+cd /
 
-if ((code == 0)) && has_result; then
+if ((code == 0)) && [[ -z $ending$signalled$interrupted ]] && has_result; then
   rm -rf -- "$here/workspace"
   finish 0
 fi
-# Slurm signals a job's steps before its script, so a failure may turn out to be a cancellation.
-is_stopped || sleep 1
+[[ $ending == preempted ]] && echo "inferx: its Slurm job was preempted" && finish cancelled
+[[ $ending == timeout ]] && echo "inferx: error: Slurm ended its job: it exceeded its time limit" && finish 124
 grep -aq 'DUE TO TIME LIMIT' "$here/job.log" && finish 124
+[[ $ending == cancelled ]] && echo "inferx: its Slurm job was cancelled" && finish cancelled
 is_stopped && finish cancelled
 ((code != 0)) || echo "inferx: error: the launch command left no $expects result in $workspace"
 finish $((code ? code : 1))

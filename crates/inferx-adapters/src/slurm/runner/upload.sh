@@ -8,5 +8,6 @@ trap 'rm -rf -- "$draft"' EXIT
 tar -xmf - --no-same-owner -C "$draft"
 mkdir "$draft/attempt-1"
 echo "1 $UID ${run##*/}" >"$draft/inferx-run"
-chmod "$(umask -S)" "$draft"
-mv -T -- "$draft" "$run" 2>/dev/null || [[ -d $run ]]
+chmod 700 "$draft"
+mv -T -- "$draft" "$run" 2>/dev/null || [[ -d $run/jobs ]] ||
+  { echo "$run is partly deleted: delete the rest" >&2 && exit 78; }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Stands before sbatch, salloc and srun on the PATH of a launcher that allocates for itself. It
-# lowers the priority of each allocation, keeps it off unready nodes and, if it has no name,
+# Comes before sbatch, salloc, srun and scancel on the PATH of a launcher that allocates for itself.
+# It lowers the priority of each allocation, keeps it off unready nodes and, if it has no name,
 # names it. Slurm has no environment variable for the first two.
 program=${0##*/}
 while IFS= read -r real; do
@@ -8,6 +8,11 @@ while IFS= read -r real; do
 done < <(type -aP "$program")
 [[ -n $real ]] || { echo "$program: command not found" >&2; exit 127; }
 
+# Slurm does not say who cancelled a job, so those that the launcher may have are noted here.
+if [[ $program == scancel ]]; then
+  squeue --noheader --all --me --states=PD,R,CF,S --format=%F >>"${INFERX_RELEASED:-/dev/null}"
+  exec "$real" "$@"
+fi
 if [[ $program == srun && (-n ${SLURM_JOB_ID:-} || " $* " == *' --jobid'[=\ ]*) ]]; then
   exec "$real" "$@"
 fi
