@@ -23,8 +23,7 @@ impl ParseError {
     }
 }
 
-/// Reads JSON as Python writes it: `NaN` and `Infinity` are null.
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ParseError> {
+pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ParseError> {
     read(bytes, |text| serde_json::from_str(text))
 }
 

@@ -26,7 +26,7 @@ pub use dashboard::{
     PublishedRuns,
 };
 pub use day::{Day, InvalidDay};
-pub use json::{ParseError, parse as parse_json};
+pub use json::ParseError;
 pub use key::{EvalKey, PointKey, Series, Topology, Workers, Workload};
 pub use metrics::{Metric, Metrics, Statistic};
 pub use results::{Eval, Origin, Point, Reading, Results, Score, State};

@@ -3,12 +3,11 @@
 use std::{
     fmt,
     fs::{self, File},
-    io::{self, BufRead, BufReader, Read},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use clap::{Args, Subcommand};
-use flate2::bufread::MultiGzDecoder;
 use inferx_refresh::diagnose::{Class, Diagnoser, Reading};
 use serde::Serialize;
 
@@ -88,10 +87,7 @@ fn read_all(diagnoser: &Diagnoser, paths: &[PathBuf]) -> Result<Reading> {
 }
 
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    let log: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut log = BufReader::new(log);
-    let is_gzip = log.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    Ok(if is_gzip { Box::new(MultiGzDecoder::new(log)) } else { Box::new(log) })
+    Ok(if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
 fn unreadable(path: &Path, cause: impl fmt::Display) -> Failure {

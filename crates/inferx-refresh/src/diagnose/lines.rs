@@ -1,8 +1,9 @@
 //! Cuts a stream into lines, in bounded memory and without colours.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 use memchr::{memchr, memchr2_iter};
 
 /// A longer line is handed over in pieces of this size.
@@ -46,6 +47,9 @@ impl Sample {
 }
 
 pub(super) fn for_each(log: impl Read, visit: &mut dyn FnMut(Line<'_>)) -> io::Result<Sample> {
+    let mut log = BufReader::new(log);
+    let is_gzip = log.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+    let log: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(log)) } else { Box::new(log) };
     let mut log = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
     let (mut plain, mut sample) = (Vec::new(), Sample::default());
     let mut emit = |number, text: &[u8]| {

@@ -84,7 +84,7 @@ impl Diagnoser {
 
     /// Reads one log to its end. `name` is how the diagnosis refers to it.
     ///
-    /// Compressed or other binary data is an error of kind `InvalidData`, not a healthy log.
+    /// It may be gzipped. Other binary data is an error of kind `InvalidData`, not a healthy log.
     pub fn read(&self, name: &str, log: impl Read) -> io::Result<Reading> {
         self.scan(name, log).map(|scan| scan.finish(name))
     }

@@ -269,7 +269,7 @@ fn an_endless_line_is_read_to_its_end() {
 
 #[test]
 fn an_archive_is_not_a_healthy_log() {
-    for head in [&b"\x1f\x8b\x08"[..], b"PK\x03\x04", b"E\0r\0r\0", b"\0\0\0\0"] {
+    for head in [&b"\x28\xb5\x2f\xfd"[..], b"PK\x03\x04", b"E\0r\0r\0", b"\0\0\0\0"] {
         assert_eq!(Diagnoser::default().read("x", head).unwrap_err().kind(), io::ErrorKind::InvalidData);
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use inferx_baseline::{Results, parse_json};
+use inferx_baseline::Results;
 use inferx_config::matrix::{self, Row};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
@@ -22,7 +22,8 @@ const SIDE_FILE: &str = ".pytorch.json";
 
 /// The name of a result that is not whole JSON, as a full disk or a kill leaves it.
 pub(super) fn half_written(files: &Files) -> Option<String> {
-    let is_whole = |bytes| parse_json::<IgnoredAny>(bytes).is_ok() || Results::from_json(bytes).is_ok();
+    let is_whole =
+        |bytes| Results::parse_raw::<IgnoredAny>(bytes).is_ok() || Results::from_json(bytes).is_ok();
     files
         .iter()
         .find(|(name, bytes)| !name.ends_with(SIDE_FILE) && !is_whole(bytes))
@@ -41,9 +42,9 @@ pub(super) fn read(row: &Row, files: &Files) -> Result<Results, String> {
             finished.merge(Results::from_json(bytes).map_err(|error| format!("{name}: {error}"))?);
             Ok(())
         } else if name.starts_with("results") && row.runs_eval() {
-            parse_json(bytes).map(|file| evals.extend(eval_rows(row, name, &file)))
+            Results::parse_raw(bytes).map(|file| evals.extend(eval_rows(row, name, &file)))
         } else if !name.starts_with("results") && !row.is_eval_only() {
-            parse_json(bytes)
+            Results::parse_raw(bytes)
                 .and_then(|file| from_row(point_row(row, name, file)))
                 .map(|point| raw.merge(point))
         } else {
