@@ -33,7 +33,7 @@ use inferx_refresh::{
     config::files::{Changes, Files},
     diagnose::Diagnoser,
     preflight::Probe,
-    registry::{CommitId, PortError, PortErrorKind, Registry, Upstream},
+    registry::{CommitId, PortError, Registry, Upstream},
 };
 
 use crate::{hosting::Tree, services::Services, start};
@@ -155,7 +155,6 @@ fn the_adapters_of_a_folder_read_and_write_it() {
     assert_eq!(files.unwrap().list("").unwrap(), ["results.json"]);
     let pull: PathBuf = forge.pull_folder(1_u64);
     assert!(pull.ends_with("pulls/1"));
-    assert_eq!(forge.discard(1_u64).unwrap_err().kind(), PortErrorKind::NotFound);
 
     let _: fn(&Git) -> PathBuf = Git::folder;
     let _: fn(Git) -> Git = Git::with_scratch_copy;

@@ -1,5 +1,6 @@
 //! The example fleet, and one refresh from end to end, as a user runs them.
 
+mod apply;
 mod collapses;
 mod errors;
 mod hooks;
@@ -10,6 +11,7 @@ mod published;
 mod real;
 mod recordings;
 mod setup;
+mod state;
 
 use std::{
     collections::BTreeMap,

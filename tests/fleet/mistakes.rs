@@ -133,11 +133,6 @@ fn an_unwanted_patch_is_discarded_so_that_another_refresh_can_begin() {
     run(&["abort"]).exits(1);
     assert!(run(&["refresh", "--again"]).exits(1).stdout.contains("duplicate"));
 
-    let record = sandbox.read("fleet/.inferx/pulls/1/pull.json");
-    sandbox.write("fleet/.inferx/pulls/1/pull.json", &record[..20]);
-    assert!(run(&["abort", "--discard"]).exits(3).stderr.contains("pulls/1/pull.json"));
-    sandbox.write("fleet/.inferx/pulls/1/pull.json", record);
-
     run(&["abort", "--discard"]).exits(0);
     run(&["abort", "--discard"]).exits(1);
     assert!(!run(&["refresh"]).exits(0).stderr.contains("--discard"));
@@ -161,7 +156,7 @@ fn an_address_that_knows_nothing_is_not_taken_for_a_working_service() {
     live("[images.upstream]\napi-url", "dashboard");
     let report = sandbox.inferx(&["doctor", "-C", "fleet", "--format", "json"]).json();
     let history = report["checks"].as_array().unwrap().iter().find(|it| it["subject"] == "Engine history");
-    assert_eq!(history.unwrap()["status"], "warning");
+    assert_eq!(history.unwrap()["status"], "no-answer");
 }
 
 #[test]

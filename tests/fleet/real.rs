@@ -23,7 +23,7 @@ const DYNAMO_PIN: &str = "41882ae9b07232eed4850fb1daf8c958abb2556a";
 const SCRIPT: &str = "benchmarks/single_node/fixed_seq_len/dsr1_fp8_h200_mtp.sh";
 
 /// A refresher whose sweep begins these families alone.
-fn only(families: &[&str]) -> Refresher {
+pub fn only(families: &[&str]) -> Refresher {
     let held = PolicyRule::new(ImagePolicy::default().with_hold("not under test"));
     let wanted = PolicyRule::new(ImagePolicy::default().without_hold()).for_families(families).unwrap();
     Refresher::new(Policy::default().with_images(ImagePolicies::default().with_rule(held).with_rule(wanted)))

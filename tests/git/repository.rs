@@ -96,6 +96,20 @@ fn a_commit_is_fetched_when_asked_for() {
 }
 
 #[test]
+fn a_cache_outlives_the_checkout_that_it_began_with() {
+    let sandbox = served();
+    let cache =
+        || client(&sandbox, "cache").with_objects_of(Checkout::open(&sandbox.path("work")).unwrap().unwrap());
+    let main = cache().branch("main").unwrap().unwrap();
+    sandbox.write("work/configs/master.yaml", NEW);
+    sandbox.git("work", &["commit", "--all", "--amend", "--message", "Amended"]);
+    sandbox.git("work", &["reflog", "expire", "--expire=now", "--all"]);
+    sandbox.git("work", &["gc", "--prune=now"]);
+    fs::remove_dir_all(sandbox.path("server.git")).unwrap();
+    assert_eq!(text(&cache().files(&main).unwrap().unwrap(), MASTER).unwrap(), OLD);
+}
+
+#[test]
 fn locks_that_a_killed_git_left_are_cleared() {
     let sandbox = checkout();
     let (git, base) = (beside(&sandbox, "state"), head(&sandbox));

@@ -51,7 +51,7 @@ fn a_spoilt_or_deleted_branch_affects_its_family_alone() {
     sandbox.git("server.git", &["update-ref", &spoilt, "main"]);
     sandbox.git("server.git", &["update-ref", "-d", &deleted]);
 
-    assert_eq!(store.load("spoilt").unwrap_err().kind(), PortErrorKind::Malformed);
+    assert!(store.load("spoilt").unwrap().unwrap().damage.unwrap().contains("does not hold its journal"));
     assert_eq!(store.load("deleted").unwrap(), None);
     assert_eq!(store.list().unwrap(), [store.load("sound").unwrap().unwrap()]);
 }

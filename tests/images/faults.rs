@@ -22,6 +22,8 @@ pub fn on(server: &Server) -> ImageRef {
     image(&format!("{}/a/b:v1", server.url().trim_start_matches("http://")))
 }
 
+const UNKNOWN: &str = r#"{"errors": [{"code": "NAME_UNKNOWN"}]}"#;
+
 fn signed_in(server: &Server) -> OciRegistry {
     OciRegistry::default().with_credentials(server.url(), Credentials::new("user", Secret::new("password")))
 }
@@ -66,7 +68,7 @@ fn a_full_page_without_a_link_is_not_the_end() {
 fn part_of_a_list_is_never_the_answer_nor_taken_for_a_deletion() {
     let lost_page = |request: &Request| match request.query("last") {
         None => list(&["a"]).header("Link", &page_link("a")),
-        Some(_) => Reply::new(404, ""),
+        Some(_) => Reply::new(404, UNKNOWN),
     };
     assert_eq!(failure(lost_page), PortErrorKind::Malformed);
     assert_eq!(failure(|_| list(&["a"]).header("Link", &page_link("a"))), PortErrorKind::Malformed);
@@ -201,7 +203,7 @@ fn an_identity_token_is_exchanged_and_an_image_of_too_many_parts_is_refused() {
 
 #[test]
 fn mirrors_are_tried_in_order_and_get_no_credentials_of_the_origin() {
-    let empty = Server::start(|_| Reply::new(404, ""));
+    let empty = Server::start(|_| Reply::new(404, UNKNOWN));
     let private = Server::start(|_| Reply::new(401, "").header("WWW-Authenticate", r#"Basic realm="m""#));
     let full = Server::start(|_| list(&["a"]));
     let through = |mirrors: &[&Server]| {
@@ -217,4 +219,53 @@ fn mirrors_are_tried_in_order_and_get_no_credentials_of_the_origin() {
     assert_eq!(through(&[&empty]), Err(PortErrorKind::NotFound));
     assert_eq!(full.requests()[0].url.path(), "/v2/hub/a/b/tags/list");
     assert!(private.requests().iter().all(|request| request.header("authorization").is_none()));
+}
+
+#[test]
+fn a_mirror_that_lists_only_what_it_has_pulled_hides_no_tag() {
+    let servers = [Server::start(|_| list(&["a"])), Server::start(|_| list(&["a", "b"]))];
+    let add = |registry: OciRegistry, mirror: &Server| {
+        registry.with_mirror("origin.invalid", mirror.url()).unwrap()
+    };
+    let registry = servers.iter().fold(OciRegistry::default(), add);
+    assert_eq!(registry.tags(&image("origin.invalid#a/b")).unwrap(), ["a", "b"]);
+}
+
+#[test]
+fn only_the_registry_itself_can_say_that_an_image_is_gone_or_current() {
+    let status = |tags: fn() -> Reply, manifest: fn() -> Reply| {
+        let server =
+            Server::start(move |it| if it.url.path().ends_with("/list") { tags() } else { manifest() });
+        let image = format!("{}/a/b:v1.0.0", server.url().trim_start_matches("http://"));
+        let output = inferx_testkit::Sandbox::new().inferx(&["image", "next", &image, "--format", "json"]);
+        (output.json()["status"].as_str().unwrap().to_owned(), output.code.unwrap())
+    };
+    let page = || Reply::new(404, "<html>Not Found</html>").header("Content-Type", "text/html");
+    let (text, gone) = (|| Reply::new(404, "404 page not found"), || Reply::new(404, UNKNOWN));
+    let there = || Reply::new(200, "").header("Docker-Content-Digest", &format!("sha256:{}", "0".repeat(64)));
+    let unknown = ("unknown".to_owned(), 3);
+    assert_eq!(status(page, page), unknown);
+    assert_eq!(status(text, text), unknown);
+    assert_eq!(status(|| list(&["v0.9.0"]), page), unknown);
+    assert_eq!(status(|| list(&[""; 0]), there), unknown);
+    assert_eq!(status(|| Reply::new(200, r#"{"tags": null}"#), gone), unknown);
+    assert_eq!(status(|| list(&["v0.9.0"]), there).0, "needs-decision");
+    assert_eq!(status(gone, gone).0, "gone");
+}
+
+#[test]
+fn a_proxys_page_is_no_answer_from_any_service() {
+    use inferx_adapters::{dashboard::HttpDashboard, engines::EngineSources, upstream::GitHubUpstream};
+    use inferx_audit::engine::{Engine, Engines, Revision};
+    use inferx_baseline::Dashboard;
+    use inferx_registry::{GitTag, Upstream};
+
+    let proxy = Server::start(|_| Reply::new(404, "<!DOCTYPE html><title>Blocked</title>"));
+    let revision = Revision::Commit("0bcd822".parse().unwrap());
+    let errors = [
+        GitHubUpstream::new(proxy.url()).tag_commit(&GitTag::new("a/b", "v1")).unwrap_err(),
+        HttpDashboard::new(proxy.url()).availability().unwrap_err(),
+        EngineSources::default().with_github(proxy.url()).surface(Engine::Sglang, &revision).unwrap_err(),
+    ];
+    assert_eq!(errors.map(|error| error.kind()), [PortErrorKind::Unavailable; 3]);
 }

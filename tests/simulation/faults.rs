@@ -68,6 +68,7 @@ interfere!(Store {
     false list() -> Vec<StoredJournal>;
     false load(family: &str) -> Option<StoredJournal>;
     false append(request: &Append<'_>) -> JournalRevision;
+    false rewrite(request: &Append<'_>) -> JournalRevision;
 });
 
 interfere!(Runner {

@@ -1,5 +1,6 @@
-//! The driver dies, calls fail, replies are lost and a second driver cuts in. Whatever the
-//! schedule, the outcome and the budgets are the same, and nothing is left running.
+//! The driver dies, calls fail, replies are lost and a second driver cuts in, also during
+//! `apply` and the healing of a damaged journal. Whatever the schedule,
+//! the outcome and the budgets are the same, and nothing is left running.
 
 use std::{
     env,
@@ -8,7 +9,11 @@ use std::{
     time::Duration,
 };
 
-use inferx_refresh::{Cause, Outcome, Progress, PullState, Store, Summary};
+use inferx_config::repo::Repository;
+use inferx_refresh::{
+    Append, ApplyError, BranchMove, Cause, Error, Forge, NewCommit, Outcome, Ports, Progress, PullState,
+    Refresher, Request, Store, Summary,
+};
 use inferx_registry::{PortError, PortErrorKind};
 use proptest::{
     prelude::RngExt,
@@ -18,7 +23,7 @@ use proptest::{
 use crate::{
     faults::{self, Call, Interference},
     scenarios::{SCENARIOS, Scenario},
-    world::{CHANGELOG, FAMILY, World, read},
+    world::{CHANGELOG, FAMILY, MASTER, RECIPE, World, read},
 };
 
 const MAX_TICKS: usize = 5000;
@@ -44,6 +49,7 @@ struct State {
     /// For each driver that is inside a tick, whether it has died. The last is the one at work.
     dead: Vec<bool>,
     writes: usize,
+    is_damaged: bool,
 }
 
 struct Schedule {
@@ -54,7 +60,7 @@ struct Schedule {
 
 impl Schedule {
     fn new(world: World, plan: Plan) -> Arc<Self> {
-        let state = Mutex::new(State { plan, chances: 0, dead: Vec::new(), writes: 0 });
+        let state = Mutex::new(State { plan, chances: 0, dead: Vec::new(), writes: 0, is_damaged: false });
         Arc::new_cyclic(|this| Self { world: Arc::new(world), state, this: this.clone() })
     }
 
@@ -70,13 +76,85 @@ impl Schedule {
         }
     }
 
-    /// One tick by a driver that remembers nothing.
-    fn tick(&self) -> Option<Progress> {
+    /// One call by a driver that remembers nothing.
+    fn call<T>(&self, call: impl FnOnce(&Refresher, &Ports) -> T) -> T {
         let ports = faults::ports(&self.world, &(self.this.upgrade().unwrap() as Arc<dyn Interference>));
         self.state().dead.push(false);
-        let progress = self.world.refresher().tick(&ports, FAMILY, self.world.clock.now());
+        let answer = call(&self.world.refresher(), &ports);
         self.state().dead.pop();
-        progress.inspect_err(|error| assert!(error.is_transient(), "{error}")).ok()
+        answer
+    }
+
+    fn tick(&self) -> Option<Progress> {
+        let is_damaged = self.state().is_damaged;
+        let progress = self.call(|refresher, ports| match is_damaged {
+            // Otherwise the other driver would begin the next refresh as soon as it could.
+            true => refresher.resume(ports, FAMILY, self.world.clock.now()),
+            false => refresher.tick(ports, FAMILY, self.world.clock.now()).map(Some),
+        });
+        let is_expected =
+            |error: &Error| error.is_transient() || (is_damaged && matches!(error, Error::Journal { .. }));
+        progress.inspect_err(|error| assert!(is_expected(error), "{error}")).ok().flatten()
+    }
+
+    /// Applies the validated refresh to a main branch that has moved, until nothing is left to write.
+    fn apply(&self) {
+        let world = &*self.world;
+        world.move_main();
+        let before = read(&*world.forge, &world.forge.base().unwrap(), CHANGELOG);
+        let mut writes = 0;
+        let main = loop {
+            let main = world.forge.base().unwrap();
+            let now = Repository::load(world.forge.files(&main).unwrap().unwrap()).unwrap();
+            match self.call(|refresher, ports| refresher.apply(ports, FAMILY, &now)) {
+                Ok(application) if application.changes.is_empty() => break main,
+                Ok(application) => {
+                    let commit =
+                        NewCommit::new(main.clone(), application.changes, "Apply", world.clock.now());
+                    let head = world.forge.commit(&commit).unwrap();
+                    world.forge.move_branch(&BranchMove::new("main", Some(main), Some(head))).unwrap();
+                    writes += 1;
+                    assert_eq!(writes, 1, "it was applied twice");
+                }
+                Err(error) => {
+                    assert!(matches!(&error, ApplyError::Failed(it) if it.is_transient()), "{error}")
+                }
+            }
+        };
+        let measured = world.branch("inferx/auto-").unwrap().1;
+        for path in [MASTER, RECIPE] {
+            assert_eq!(read(&*world.forge, &main, path), read(&*world.forge, &measured, path));
+        }
+        let added = read(&*world.forge, &main, CHANGELOG).strip_prefix(&before).unwrap().to_owned();
+        assert_eq!(added.matches("Update SGLang image").count(), 1);
+    }
+
+    /// Cuts the journal within a line or to nothing, as if its branch were deleted, and heals it.
+    fn damage_and_heal(&self, scenario: &Scenario) {
+        let world = &*self.world;
+        let Some(stored) = world.store.load(FAMILY).unwrap() else { return };
+        let kept = self.roll(stored.bytes.len() as u64).filter(|_| self.roll(3) != Some(0)).unwrap_or(0);
+        let kept = stored.bytes[..kept as usize].trim_ascii_end();
+        world.store.rewrite(&Append::new(FAMILY, Some(&stored.revision), kept)).unwrap();
+        self.state().is_damaged = true;
+        let is_stranded = !kept.is_empty() || world.branch("inferx/auto-").is_some();
+        assert_eq!(world.refresher().damage(&world.ports()).unwrap().len(), usize::from(is_stranded));
+
+        let since = world.clock.now();
+        let is_healed = (0..MAX_TICKS).any(|_| {
+            match self.call(|refresher, ports| refresher.discard(ports, FAMILY, since, world.clock.now())) {
+                Ok(None | Some(Progress::Done(..))) => return true,
+                Ok(Some(Progress::Waiting(until, _))) => world.clock.jump_to(until),
+                Ok(Some(Progress::Advanced(_))) => {}
+                Err(error) => assert!(error.is_transient(), "{error}"),
+            }
+            false
+        });
+        assert!(is_healed && world.refresher().damage(&world.ports()).unwrap().is_empty());
+        assert_eq!((world.runs.live(), world.branch("inferx/auto-")), (0, None), "something was left");
+        assert!(world.forge.pulls().iter().all(|(pull, _)| pull.state == PullState::Closed));
+        let again = world.run(&Request::new(FAMILY).with_again(true), |_| false).unwrap();
+        assert_eq!(again.outcome(), Some(scenario.outcome), "{:?}", again.cause);
     }
 
     fn fault(&self, call: Call) -> Option<Fault> {
@@ -169,7 +247,12 @@ fn run(scenario: &Scenario, plan: Plan) -> usize {
     let intended =
         schedule.roll(10).and_then(|kind| kinds.get(kind as usize).copied()).zip(schedule.roll(50));
     let (mut meddled, mut writes_by_then) = (None, 0);
+    let damaged_at = schedule.roll(60).filter(|_| intended.is_none());
     for tick in 0..MAX_TICKS as u64 {
+        if damaged_at == Some(tick) {
+            schedule.damage_and_heal(scenario);
+            return schedule.state().chances;
+        }
         if let Some((meddling, _)) = intended.filter(|&(meddling, at)| at == tick && meddle(world, meddling))
         {
             (meddled, writes_by_then) = (Some(meddling), schedule.state().writes);
@@ -192,6 +275,13 @@ fn run(scenario: &Scenario, plan: Plan) -> usize {
                     outcome != Outcome::Validated || scenario.outcome == outcome,
                     "validated without proof"
                 );
+                if damaged_at.is_some_and(|at| at % 2 == 0) {
+                    schedule.damage_and_heal(scenario);
+                } else if outcome == Outcome::Validated
+                    && !matches!(meddled, Some(Meddling::Label | Meddling::Push))
+                {
+                    schedule.apply();
+                }
                 return schedule.state().chances;
             }
             Some(Progress::Waiting(until, _)) => world.clock.jump_to(until),

@@ -115,6 +115,22 @@ impl Context {
         Ok(settings.replay.folder_for(service).map(|folder| settings.resolve(folder)))
     }
 
+    /// The replayed services that an outcome rests on.
+    pub(crate) fn replayed(&self) -> Result<Vec<&'static str>> {
+        let replayed = |(service, name)| self.recording(service).map(|it| it.map(|_| name)).transpose();
+        Service::CHANGING.into_iter().filter_map(replayed).collect()
+    }
+
+    /// `inferx WORDS`, with the options that make it find this repository and its state.
+    pub(crate) fn command_line(&self, words: &[&str], state_dir: Option<&Path>) -> String {
+        let Options { directory, replay, .. } = &self.options;
+        let options =
+            [("-C", directory.as_deref()), ("--replay", replay.as_deref()), ("--state-dir", state_dir)];
+        let options = options.into_iter().filter_map(|(name, path)| Some([name, path?.to_str()?])).flatten();
+        let line = ["inferx"].into_iter().chain(words.iter().copied()).chain(options);
+        shlex::try_join(line).unwrap_or_default()
+    }
+
     /// The port for `service`: replayed, recorded or live. `connect` is not called for a replay.
     pub(crate) fn taped<P: ?Sized>(
         &self,

@@ -1,7 +1,9 @@
 #![doc = include_str!("../README.md")]
 
+mod apply;
 mod commits;
 pub mod diagnose;
+mod discard;
 mod error;
 mod hash;
 mod journal;
@@ -16,6 +18,7 @@ mod refresher;
 mod sweep;
 mod tree;
 
+pub use apply::{Application, ApplyError};
 pub use error::{Error, MissingPort};
 pub use inferx_audit as audit;
 pub use inferx_baseline as baseline;

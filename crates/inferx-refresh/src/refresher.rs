@@ -120,7 +120,7 @@ impl Refresher {
         }
     }
 
-    fn latest(&self, journal: &Journal) -> Option<Summary> {
+    pub(crate) fn latest(&self, journal: &Journal) -> Option<Summary> {
         journal.entries().last().map(|entry| Summary::of(&self.policy, journal.family(), entry))
     }
 

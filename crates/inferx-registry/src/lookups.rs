@@ -7,8 +7,8 @@ use std::{
 };
 
 use crate::{
-    Ancestry, Catalog, CommitId, CommitRange, Digest, GitTag, ImageRef, Inspection, PortError, Registry,
-    Upstream, standing::Listing,
+    Ancestry, Catalog, CommitId, CommitRange, Digest, GitTag, ImageRef, Inspection, PortError, PortErrorKind,
+    Registry, Upstream, standing::Listing,
 };
 
 /// Lives for one call of the resolver, so that no answer grows stale.
@@ -53,7 +53,18 @@ impl<'a> Lookups<'a> {
     }
 
     pub(crate) fn listing(&self, catalog: &Catalog, image: &ImageRef) -> Answer<Arc<Listing>> {
-        let list = || Ok(Arc::new(Listing::new(catalog, image, &self.registry.tags(image)?)));
+        let list = || match self.registry.tags(image)? {
+            // Proxies and mirrors answer so for a repository that they do not know.
+            tags if tags.is_empty() => {
+                let (service, name) = (format!("registry {}", image.host()), image.repository());
+                Err(PortError::new(
+                    PortErrorKind::Malformed,
+                    service,
+                    format!("{name}: its tag list is empty"),
+                ))
+            }
+            tags => Ok(Arc::new(Listing::new(catalog, image, &tags))),
+        };
         self.listings.get(&image.name(), list)
     }
 

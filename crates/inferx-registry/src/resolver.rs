@@ -94,7 +94,13 @@ impl<'a> Resolver<'a> {
         }
         // A list can lag, and a digest outlives its tag, so only the manifest can say that it is gone.
         match lookups.digest(image) {
-            Ok(_) => choose(),
+            Ok(_) => match choose() {
+                // A list that lacks a tag which exists may lack its successors too.
+                it if it.status == Status::Current && image.digest().is_none() => {
+                    Standing::new(Status::NeedsDecision, Reason::NotListed)
+                }
+                standing => standing,
+            },
             Err(error) if error.kind() != PortErrorKind::NotFound => Standing::unknown(error),
             Err(_) if image.digest().is_some() => choose().gone(Reason::DigestDeleted),
             Err(_) => choose().gone(Reason::TagDeleted),

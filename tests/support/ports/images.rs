@@ -48,7 +48,9 @@ impl Registry for Images {
     fn tags(&self, image: &ImageRef) -> Result<Vec<String>, PortError> {
         let images = self.images.lock().unwrap();
         let alike = images.keys().filter(|known| known.name() == image.name());
-        Ok(alike.filter_map(|known| known.tag().map(str::to_owned)).collect())
+        let tags: Vec<_> = alike.filter_map(|known| known.tag().map(str::to_owned)).collect();
+        let unknown = || PortError::new(PortErrorKind::NotFound, "registry", format!("no {}", image.name()));
+        Some(tags).filter(|tags| !tags.is_empty()).ok_or_else(unknown)
     }
 
     fn digest(&self, image: &ImageRef) -> Result<Digest, PortError> {

@@ -8,22 +8,33 @@ use std::{
 use inferx_refresh::{Append, JournalRevision, Store, StoredJournal};
 use inferx_registry::{PortError, PortErrorKind};
 
-/// A [`Store`] in memory.
+/// A [`Store`] in memory. It keeps every revision of each journal.
 #[derive(Debug, Default)]
-pub struct MemoryStore(Mutex<BTreeMap<String, Vec<u8>>>);
+pub struct MemoryStore(Mutex<BTreeMap<String, Vec<Vec<u8>>>>);
 
 impl MemoryStore {
-    fn journals(&self) -> MutexGuard<'_, BTreeMap<String, Vec<u8>>> {
+    fn journals(&self) -> MutexGuard<'_, BTreeMap<String, Vec<Vec<u8>>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self, request: &Append<'_>, keeps_earlier: bool) -> Result<JournalRevision, PortError> {
+        let mut journals = self.journals();
+        if journals.get(request.family).map(|it| revision(it)).as_ref() != request.expected {
+            return Err(PortError::new(PortErrorKind::Conflict, "memory store", "the journal has moved on"));
+        }
+        let revisions = journals.entry(request.family.to_owned()).or_default();
+        let earlier = revisions.last().filter(|_| keeps_earlier).map_or(&[][..], Vec::as_slice);
+        revisions.push([earlier, request.bytes].concat());
+        Ok(revision(revisions))
     }
 }
 
-fn revision(bytes: &[u8]) -> JournalRevision {
-    JournalRevision::new(bytes.len().to_string())
+fn revision(revisions: &[Vec<u8>]) -> JournalRevision {
+    JournalRevision::new(revisions.len().to_string())
 }
 
-fn stored((family, bytes): (&String, &Vec<u8>)) -> StoredJournal {
-    StoredJournal::new(family, revision(bytes), bytes.clone())
+fn stored((family, revisions): (&String, &Vec<Vec<u8>>)) -> StoredJournal {
+    StoredJournal::new(family, revision(revisions), revisions.last().cloned().unwrap_or_default())
 }
 
 impl Store for MemoryStore {
@@ -36,12 +47,10 @@ impl Store for MemoryStore {
     }
 
     fn append(&self, request: &Append<'_>) -> Result<JournalRevision, PortError> {
-        let mut journals = self.journals();
-        if journals.get(request.family).map(|bytes| revision(bytes)).as_ref() != request.expected {
-            return Err(PortError::new(PortErrorKind::Conflict, "memory store", "the journal has moved on"));
-        }
-        let bytes = journals.entry(request.family.to_owned()).or_default();
-        bytes.extend_from_slice(request.bytes);
-        Ok(revision(bytes))
+        self.write(request, true)
+    }
+
+    fn rewrite(&self, request: &Append<'_>) -> Result<JournalRevision, PortError> {
+        self.write(request, false)
     }
 }

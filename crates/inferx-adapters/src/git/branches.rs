@@ -19,9 +19,9 @@ impl Git {
 
     /// The branches whose names start with `prefix`, as they are now. No commit is fetched.
     pub fn branches(&self, prefix: &str) -> Result<Vec<Branch>, PortError> {
-        let Some(remote) = &self.remote else { return self.branches_here(prefix) };
+        let Some(remote) = &self.remote else { return self.here(HEADS, prefix) };
         let listing = remote.check(remote.git(&*self.open()?, &["ls-remote", "--heads"]).run()?)?;
-        parse(&listing.text(), prefix)
+        parse(&listing.text(), HEADS, prefix)
     }
 
     /// The branches whose names start with `prefix`, with their commits, in one fetch.
@@ -29,15 +29,17 @@ impl Git {
         if self.remote.is_some() && !self.fetch(&[mirror(&format!("{HEADS}{prefix}*"))])? {
             return Err(error(PortErrorKind::Unavailable, "a branch moved while it was being fetched"));
         }
-        self.branches_here(prefix)
+        self.here(HEADS, prefix)
     }
 
-    fn branches_here(&self, prefix: &str) -> Result<Vec<Branch>, PortError> {
+    /// This repository's own references in `namespace`, named without it.
+    pub(super) fn here(&self, namespace: &str, prefix: &str) -> Result<Vec<Branch>, PortError> {
         if self.is_blank() {
             return Ok(Vec::new());
         }
         parse(
-            &text(self.open()?.git(&["for-each-ref", "--format=%(objectname)\t%(refname)", HEADS]))?,
+            &text(self.open()?.git(&["for-each-ref", "--format=%(objectname)\t%(refname)", namespace]))?,
+            namespace,
             prefix,
         )
     }
@@ -77,16 +79,20 @@ impl Git {
         finished.success(PortErrorKind::Unavailable).map(drop)
     }
 
-    /// Keeps a commit and its history under a reference that is no branch.
-    #[cfg(feature = "local")]
+    /// Keeps a commit under a reference that is no branch, and that no server sees.
     pub(crate) fn keep(&self, reference: &str, commit: &CommitId) -> Result<(), PortError> {
-        let repository = self.open()?;
-        if repository.objects.commit(reference)?.is_none() {
-            let finished =
-                repository.write(|| repository.git(&["update-ref", reference, commit.as_str()]))?;
-            finished.success(PortErrorKind::Unavailable)?;
+        if self.kept(reference)?.as_ref() == Some(commit) {
+            return Ok(());
         }
-        Ok(())
+        self.require(commit)?;
+        let repository = self.open()?;
+        let finished = repository.write(|| repository.git(&["update-ref", reference, commit.as_str()]))?;
+        finished.success(PortErrorKind::Unavailable).map(drop)
+    }
+
+    /// The commit that [`keep`](Self::keep) was given, unless it is lost.
+    pub(crate) fn kept(&self, reference: &str) -> Result<Option<CommitId>, PortError> {
+        if self.is_blank() { Ok(None) } else { self.open()?.objects.commit(reference) }
     }
 }
 
@@ -108,9 +114,9 @@ fn reference(name: &str) -> Result<String, PortError> {
     }
 }
 
-fn parse(listing: &str, prefix: &str) -> Result<Vec<Branch>, PortError> {
+fn parse(listing: &str, namespace: &str, prefix: &str) -> Result<Vec<Branch>, PortError> {
     let lines = listing.lines().filter_map(|line| line.split_once('\t'));
-    let branches = lines.filter_map(|(head, reference)| Some((head, reference.strip_prefix(HEADS)?)));
+    let branches = lines.filter_map(|(head, reference)| Some((head, reference.strip_prefix(namespace)?)));
     branches
         .filter(|(_, name)| name.starts_with(prefix))
         .map(|(head, name)| Ok(Branch::new(name, commit_id(head)?)))

@@ -24,7 +24,7 @@ pub struct Checkout {
     /// Where its objects are kept: for a linked worktree, that is in the main one.
     common_dir: PathBuf,
     pub(super) object_format: String,
-    objects: Arc<Objects>,
+    pub(super) objects: Arc<Objects>,
 }
 
 impl Checkout {
@@ -103,8 +103,12 @@ impl Checkout {
 
     /// Whether it has all that its commits refer to: it is neither a shallow nor a partial clone.
     pub(super) fn is_complete(&self) -> bool {
+        !self.shallow_file().exists() && self.has_all_files()
+    }
+
+    /// Whether it is no partial clone.
+    pub(super) fn has_all_files(&self) -> bool {
         let mut packs = fs::read_dir(self.objects_dir().join("pack")).into_iter().flatten().flatten();
-        !self.shallow_file().exists()
-            && !packs.any(|pack| pack.path().extension().is_some_and(|extension| extension == "promisor"))
+        !packs.any(|pack| pack.path().extension().is_some_and(|extension| extension == "promisor"))
     }
 }

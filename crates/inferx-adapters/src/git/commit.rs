@@ -77,6 +77,7 @@ impl Git {
 
     /// A draft that holds the files of `base`.
     pub(crate) fn draft_on(&self, base: &CommitId) -> Result<Draft, PortError> {
+        self.require(base)?;
         let tree = text(self.open()?.git(&["rev-parse", &format!("{base}^{{tree}}")]))?;
         Ok(Draft { edits: format!("M 040000 {} \"\"\n", tree.trim()).into() })
     }
@@ -109,7 +110,7 @@ fn data(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// A path as a C string, in which no byte can end the line.
-fn quoted(path: &[u8]) -> String {
+pub(super) fn quoted(path: &[u8]) -> String {
     let escape = |&byte: &u8| match byte {
         b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),

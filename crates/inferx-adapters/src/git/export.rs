@@ -9,7 +9,7 @@ use inferx_registry::{CommitId, PortError};
 use tempfile::TempDir;
 
 use super::{
-    Git, at,
+    Checkout, Git, at,
     command::{Launcher, output},
     repository::borrow,
 };
@@ -34,7 +34,10 @@ impl Git {
         let (source, folder) = (self.open()?, make(folder)?);
         let git_dir = folder.join(".git");
         self.init(&git_dir, false)?;
-        borrow(&git_dir, &[source.folder.join("objects")], Some(source.folder.join("shallow")))?;
+        // A base's history is only in the user's checkout.
+        let own = source.folder.join("objects");
+        let lenders = Vec::from_iter([own].into_iter().chain(self.lender().map(Checkout::objects_dir)));
+        borrow(&git_dir, &lenders, self.lender().map(Checkout::shallow_file))?;
         let launcher = Launcher::isolated(&git_dir, &[]).with("GIT_WORK_TREE", &folder);
         output(launcher.git(&["update-ref", "refs/remotes/origin/main", base.as_str()]))?;
         output(launcher.git(&["checkout", "--quiet", "--detach", head.as_str()]).dir(&folder)).map(drop)

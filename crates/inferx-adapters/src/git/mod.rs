@@ -20,6 +20,8 @@ mod branches;
 mod checkout;
 mod command;
 mod commit;
+mod copying;
+mod disk;
 mod export;
 mod objects;
 mod remote;
@@ -35,9 +37,12 @@ pub(crate) use commit::{Draft, Mode};
 use inferx_registry::{CommitId, PortError, PortErrorKind};
 pub use remote::Remote;
 pub use repository::Git;
-#[cfg(feature = "local")]
-pub(crate) use repository::{replace, take_turn};
 pub use store::GitStore;
+#[cfg(feature = "local")]
+pub(crate) use {
+    copying::BASES,
+    disk::{replace, take_turn},
+};
 
 const SERVICE: &str = "git";
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use inferx_registry::{CommitId, PortError, PortErrorKind};
+use inferx_registry::{PortError, PortErrorKind};
 
 use super::{Git, command::Launcher, repository::Opened};
 use crate::{
@@ -91,10 +91,5 @@ impl Git {
             return Ok(false);
         }
         remote.check(finished).map(|_| true)
-    }
-
-    /// Whether the commit is here, after fetching it if it was not.
-    pub(super) fn obtain(&self, commit: &CommitId) -> Result<bool, PortError> {
-        Ok(self.has(commit)? || self.fetch(&[commit.to_string()])?)
     }
 }

@@ -1,9 +1,8 @@
 //! The bare repository: making it, and writing to it safely.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
-    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    fs, io,
+    os::unix::ffi::OsStrExt,
     path::{self, Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     thread,
@@ -17,6 +16,7 @@ use tempfile::TempDir;
 use super::{
     Checkout, Remote, at,
     command::{Launcher, output, text},
+    disk::{replace, take_turn},
     error,
     objects::Objects,
     tree::Tree,
@@ -27,7 +27,7 @@ use crate::process::{Finished, Process};
 const ATTRIBUTES: &str = "* -text -eol -filter -ident -working-tree-encoding\n";
 
 /// Only what inferx makes, since the state folder may be one that has other files too.
-const IGNORED: &str = "/.gitignore\n/.new-*\n/pulls/\n/repository.git/\n";
+const IGNORED: &str = "/.gitignore\n/.new-*\n/pulls/\n/remote.git/\n/repository.git/\n";
 
 /// How long a git that outlived its inferx gets to release its lock files.
 const ORPHAN_GRACE: Duration = Duration::from_secs(1);
@@ -65,7 +65,7 @@ impl Git {
         Self { remote: Some(remote), ..self }
     }
 
-    /// Reads a checkout's objects where they are, instead of copying or fetching them.
+    /// Takes commits from a checkout where it can. Those that it builds on are copied.
     #[must_use]
     pub fn with_objects_of(self, checkout: Checkout) -> Self {
         Self { checkout: Some(checkout), ..self }
@@ -88,12 +88,28 @@ impl Git {
     }
 
     pub(super) fn tree(&self, commit: &CommitId) -> Result<Option<Tree>, PortError> {
-        if self.obtain(commit)? { Tree::open(&self.open()?.objects, commit.as_str()) } else { Ok(None) }
+        match self.checkout.as_ref().filter(|_| self.remote.is_none()) {
+            // What is only read need not be copied.
+            Some(checkout) if !self.has(commit)? => Tree::open(&checkout.objects, commit.as_str()),
+            _ if self.obtain(commit)? => Tree::open(&self.open()?.objects, commit.as_str()),
+            _ => Ok(None),
+        }
     }
 
     /// Whether the commit is here, with no fetch.
     pub(crate) fn has(&self, commit: &CommitId) -> Result<bool, PortError> {
         Ok(self.open()?.objects.commit(commit.as_str())?.is_some())
+    }
+
+    /// Whether the commit is here, after fetching or copying it if it was not.
+    pub(super) fn obtain(&self, commit: &CommitId) -> Result<bool, PortError> {
+        match self.lender() {
+            _ if self.has(commit)? => Ok(true),
+            Some(from) if self.remote.is_none() && from.commit(commit.as_str())?.is_some() => {
+                self.open()?.copy_commit(Some(from), commit.as_str()).map(|()| true)
+            }
+            _ => self.fetch(&[commit.to_string()]),
+        }
     }
 
     pub(super) fn require(&self, commit: &CommitId) -> Result<(), PortError> {
@@ -135,6 +151,17 @@ impl Git {
         self.checkout.as_ref()
     }
 
+    /// The repository's folder or its scratch copy's, made if need be.
+    #[cfg(feature = "local")]
+    pub(crate) fn folder_in_use(&self) -> Result<PathBuf, PortError> {
+        Ok(self.open()?.folder.clone())
+    }
+
+    #[cfg(feature = "local")]
+    pub(crate) fn is_scratch(&self) -> bool {
+        self.scratch
+    }
+
     /// Whether it is known to hold nothing, without making it.
     pub(super) fn is_blank(&self) -> bool {
         self.remote.is_none() && !self.scratch && !self.folder().exists()
@@ -151,21 +178,33 @@ impl Git {
     }
 
     fn open_kept(&self, folder: PathBuf) -> Result<Opened, PortError> {
+        let borrows = || folder.join("objects/info/alternates").exists();
+        let staging = || TempDir::with_prefix_in(".new-", &self.state).map_err(at(&self.state));
+        if self.remote.is_some() && borrows() {
+            // The first release's cache may lack objects that it seems to have, so it is made again.
+            fs::rename(&folder, staging()?.path().join("git")).map_err(at(&folder))?;
+        }
         if !folder.exists() {
             fs::create_dir_all(&self.state).map_err(at(&self.state))?;
             if !self.state.join(".gitignore").exists() {
                 replace(&self.state.join(".gitignore"), IGNORED.as_bytes())?;
             }
             // It appears whole or not at all. If another process is first, that one serves.
-            let staging = TempDir::with_prefix_in(".new-", &self.state).map_err(at(&self.state))?;
+            let staging = staging()?;
             let made = path::absolute(staging.path().join("git")).map_err(at(&self.state))?;
             self.init(&made, true)?;
+            if let Some(from) = self.lender().filter(|_| self.remote.is_some()) {
+                Opened::new(made.clone(), None).copy_history(from)?;
+            }
             fs::rename(made, &folder)
                 .or_else(|cause| folder.exists().then_some(()).ok_or(cause))
                 .map_err(at(&folder))?;
         }
-        self.borrow_checkout(&folder)?;
-        Ok(Opened::new(folder, None))
+        let opened = Opened::new(folder.clone(), None);
+        if borrows() {
+            opened.stop_borrowing(self.checkout.as_ref())?;
+        }
+        Ok(opened)
     }
 
     fn open_copy(&self, kept: &Path) -> Result<Opened, PortError> {
@@ -173,12 +212,12 @@ impl Git {
         let folder = scratch.path().to_owned();
         self.init(&folder, true)?;
         let mut lenders = Vec::from_iter(self.lender().map(Checkout::objects_dir));
-        if kept.exists() {
+        if kept.exists() && !(self.remote.is_some() && kept.join("objects/info/alternates").exists()) {
             lenders.push(kept.join("objects"));
             let list = ["for-each-ref", "--format=%(objectname) %(refname)"];
             replace(&folder.join("packed-refs"), text(Launcher::isolated(kept, &[]).git(&list))?.as_bytes())?;
         }
-        borrow(&folder, &lenders, self.lender().map(Checkout::shallow_file))?;
+        borrow(&folder, &lenders, Some(kept.join("shallow")).filter(|_| self.remote.is_none()))?;
         Ok(Opened::new(folder, Some(scratch)))
     }
 
@@ -189,14 +228,9 @@ impl Git {
         replace(&git_dir.join("info/attributes"), ATTRIBUTES.as_bytes())
     }
 
-    /// A fetch trusts what is lent to be complete, so a cache borrows from no lesser clone.
-    fn lender(&self) -> Option<&Checkout> {
+    /// A fetch trusts what is lent to be complete, so a cache takes nothing from a lesser clone.
+    pub(super) fn lender(&self) -> Option<&Checkout> {
         self.checkout.as_ref().filter(|checkout| self.remote.is_none() || checkout.is_complete())
-    }
-
-    /// Done on each opening, since the checkout may have been moved or deepened.
-    fn borrow_checkout(&self, folder: &Path) -> Result<(), PortError> {
-        self.lender().map_or(Ok(()), |from| borrow(folder, &[from.objects_dir()], Some(from.shallow_file())))
     }
 }
 
@@ -232,38 +266,8 @@ pub(super) fn no_such_commit(commit: &CommitId) -> PortError {
 pub(super) fn borrow(git_dir: &Path, lenders: &[PathBuf], shallow: Option<PathBuf>) -> Result<(), PortError> {
     let lines = lenders.iter().flat_map(|folder| [folder.as_os_str().as_bytes(), b"\n"]);
     replace(&git_dir.join("objects/info/alternates"), &lines.collect::<Vec<_>>().concat())?;
-    let own = git_dir.join("shallow");
-    match shallow.and_then(|file| fs::read(file).ok()) {
-        Some(commits) => replace(&own, &commits),
-        None if own.exists() => fs::remove_file(&own).map_err(at(&own)),
-        None => Ok(()),
-    }
-}
-
-/// Waits for the lock on a file. It ends with the handle or the process, so it never goes stale.
-pub(crate) fn take_turn(path: &Path) -> Result<File, PortError> {
-    let file = File::options().create(true).append(true).open(path).map_err(at(path))?;
-    match file.lock() {
-        // Some cluster file systems have no locks. Git's own still guard each reference.
-        Err(cause) if cause.kind() != io::ErrorKind::Unsupported => Err(at(path)(cause)),
-        _ => Ok(file),
-    }
-}
-
-/// Gives a file this content, all or nothing. A file that has it already is not touched.
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), PortError> {
-    if fs::read(path).is_ok_and(|present| present == bytes) {
-        return Ok(());
-    }
-    let write = |folder: &Path| -> io::Result<()> {
-        fs::create_dir_all(folder)?;
-        let usual = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write(path.parent().unwrap_or(Path::new("."))).map_err(at(path))
+    let commits = shallow.and_then(|file| fs::read(file).ok());
+    commits.map_or(Ok(()), |commits| replace(&git_dir.join("shallow"), &commits))
 }
 
 fn remove_locks(folder: &Path) -> io::Result<()> {

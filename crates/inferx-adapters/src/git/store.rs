@@ -1,7 +1,9 @@
 //! Journals on branches.
 
 use std::{
+    collections::BTreeMap,
     hash::{BuildHasher, RandomState},
+    mem,
     sync::Arc,
     time::SystemTime,
 };
@@ -16,8 +18,11 @@ use super::{
 };
 
 const PREFIX: &str = "inferx/state/";
+/// Without a server, each journal has a second reference, which outlives the deletion of its branch.
+const SPARES: &str = "refs/inferx/journals/";
 const FAMILY_FILE: &str = "family";
 const JOURNAL_FILE: &str = "journal.jsonl";
+const DISCARDED_FILE: &str = "discarded.jsonl";
 
 /// Keeps each family's journal on the branch `inferx/state/<hash of its name>`, a commit for each
 /// append. Listing every journal costs one fetch.
@@ -32,57 +37,55 @@ impl GitStore {
         Self { git }
     }
 
-    fn read(&self, branch: &str, head: &CommitId) -> Result<StoredJournal, PortError> {
-        let repository = self.git.open()?;
-        let file = |name| repository.objects.blob(&format!("{head}:{name}"));
-        let family = file(FAMILY_FILE)?.and_then(|bytes| String::from_utf8(bytes).ok());
-        let family = family.as_deref().map(|line| line.strip_suffix('\n').unwrap_or(line));
-        match (family, file(JOURNAL_FILE)?) {
-            (Some(family), Some(bytes)) if branch_of(family) == branch => {
-                Ok(StoredJournal::new(family, JournalRevision::new(head.as_str()), bytes))
+    fn file(&self, commit: &str, name: &str) -> Result<Option<Vec<u8>>, PortError> {
+        self.git.open()?.objects.blob(&format!("{commit}:{name}"))
+    }
+
+    /// The family whose journal the commit holds, provided that it has this hash.
+    fn family_at(&self, commit: &CommitId, hash: &str) -> Result<Option<String>, PortError> {
+        let line = self.file(commit.as_str(), FAMILY_FILE)?.and_then(|bytes| String::from_utf8(bytes).ok());
+        let family = line.as_deref().map(|line| line.strip_suffix('\n').unwrap_or(line));
+        Ok(family.filter(|family| hash_of(family) == hash).map(str::to_owned))
+    }
+
+    /// A damaged journal comes with as many of its bytes as can still be found.
+    fn read(&self, family: &str, head: &CommitId, is_deleted: bool) -> Result<StoredJournal, PortError> {
+        let is_its_own = self.family_at(head, &hash_of(family))?.is_some();
+        let bytes = self.file(head.as_str(), JOURNAL_FILE)?.filter(|_| is_its_own);
+        let before = self.file(&format!("{head}^"), JOURNAL_FILE)?.unwrap_or_default();
+        let is_cut = |bytes: &[u8]| before.ends_with(b"\n") && before[..before.len() - 1].starts_with(bytes);
+        let (bytes, damage) = match bytes {
+            None => (before, Some("does not hold its journal")),
+            Some(bytes) if is_deleted => (bytes, Some("was deleted")),
+            Some(bytes) if is_cut(&bytes) && self.file(head.as_str(), DISCARDED_FILE)?.is_none() => {
+                (before, Some("holds a journal that was cut short"))
             }
-            _ => Err(error(
-                PortErrorKind::Malformed,
-                format_args!("branch {branch} does not hold its journal"),
-            )),
-        }
-    }
-}
-
-fn branch_of(family: &str) -> String {
-    format!("{PREFIX}{}", &Digest::of(family.as_bytes()).hex()[..16])
-}
-
-impl Store for GitStore {
-    fn list(&self) -> Result<Vec<StoredJournal>, PortError> {
-        let mut journals = Vec::new();
-        for branch in self.git.fetch_branches(PREFIX)? {
-            match self.read(&branch.name, &branch.head) {
-                // One spoilt branch must not stop the fleet. Loading its family still fails.
-                Err(spoilt) if spoilt.kind() == PortErrorKind::Malformed => log::warn!("warning: {spoilt}"),
-                journal => journals.push(journal?),
-            }
-        }
-        journals.sort_by(|a, b| a.family.cmp(&b.family));
-        Ok(journals)
+            Some(bytes) => (bytes, None),
+        };
+        let mut journal = StoredJournal::new(family, JournalRevision::new(head.as_str()), bytes);
+        journal.damage = damage.map(|what| format!("the branch {PREFIX}{} {what}", hash_of(family)));
+        Ok(journal)
     }
 
-    fn load(&self, family: &str) -> Result<Option<StoredJournal>, PortError> {
-        let branch = branch_of(family);
-        self.git.branch(&branch)?.map(|head| self.read(&branch, &head)).transpose()
-    }
-
-    fn append(&self, request: &Append<'_>) -> Result<JournalRevision, PortError> {
-        let (family, branch) = (request.family, branch_of(request.family));
+    /// Commits on top of the expected revision. What is not kept goes to a file of its own.
+    fn write(&self, request: &Append<'_>, keeps_earlier: bool) -> Result<JournalRevision, PortError> {
+        let (family, hash) = (request.family, hash_of(request.family));
+        let branch = format!("{PREFIX}{hash}");
         let unknown = || error(PortErrorKind::Conflict, format_args!("{branch} never had that revision"));
         let parent: Option<CommitId> =
             request.expected.map(|revision| revision.as_str().parse()).transpose().map_err(|_| unknown())?;
-        let earlier = match &parent {
-            Some(parent) if self.git.obtain(parent)? => self.read(&branch, parent)?.bytes,
+        let mut earlier = match &parent {
+            Some(parent) if self.git.obtain(parent)? => {
+                self.file(parent.as_str(), JOURNAL_FILE)?.unwrap_or_default()
+            }
             Some(_) => return Err(unknown()),
             None => Vec::new(),
         };
-        let mut draft = Draft::default();
+        let (mut draft, mut from) = (Draft::default(), parent.clone());
+        if !keeps_earlier {
+            draft.put(DISCARDED_FILE.as_bytes(), Mode::Plain, &mem::take(&mut earlier));
+            from = self.git.branch(&branch)?.and(from);
+        }
         draft.put(FAMILY_FILE.as_bytes(), Mode::Plain, format!("{family}\n").as_bytes());
         draft.put(JOURNAL_FILE.as_bytes(), Mode::Plain, &[&earlier, request.bytes].concat());
 
@@ -90,7 +93,50 @@ impl Store for GitStore {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let message = format!("Journal of {family}\n\nWriter: {:016x}", RandomState::new().hash_one(now));
         let head = self.git.import(&draft, parent.as_slice(), &message, Timestamp::from_unix(0) + now)?;
-        self.git.move_branch(&BranchMove::new(branch, parent, Some(head.clone())))?;
+        self.git.move_branch(&BranchMove::new(branch, from, Some(head.clone())))?;
+        if self.git.remote.is_none() {
+            self.git.keep(&format!("{SPARES}{hash}"), &head)?;
+        }
         Ok(JournalRevision::new(head.as_str()))
+    }
+}
+
+fn hash_of(family: &str) -> String {
+    Digest::of(family.as_bytes()).hex()[..16].to_owned()
+}
+
+// A spare is written after its branch and read before it, so a new journal never seems deleted.
+impl Store for GitStore {
+    fn list(&self) -> Result<Vec<StoredJournal>, PortError> {
+        let spares = self.git.here(SPARES, "")?.into_iter().map(|it| (it.name, (it.head, true)));
+        let mut heads = BTreeMap::from_iter(spares);
+        let branches = self.git.fetch_branches(PREFIX)?.into_iter();
+        heads.extend(branches.map(|it| (it.name[PREFIX.len()..].to_owned(), (it.head, false))));
+        let mut journals = Vec::new();
+        for (hash, (head, is_deleted)) in heads {
+            match self.family_at(&head, &hash)? {
+                Some(family) => journals.push(self.read(&family, &head, is_deleted)?),
+                // It names no family to report it under. Loading its family does.
+                None => log::warn!("warning: the branch {PREFIX}{hash} does not hold its journal"),
+            }
+        }
+        journals.sort_by(|a, b| a.family.cmp(&b.family));
+        Ok(journals)
+    }
+
+    fn load(&self, family: &str) -> Result<Option<StoredJournal>, PortError> {
+        let hash = hash_of(family);
+        let spare = self.git.kept(&format!("{SPARES}{hash}"))?;
+        let head = self.git.branch(&format!("{PREFIX}{hash}"))?;
+        let is_deleted = head.is_none();
+        head.or(spare).map(|head| self.read(family, &head, is_deleted)).transpose()
+    }
+
+    fn append(&self, request: &Append<'_>) -> Result<JournalRevision, PortError> {
+        self.write(request, true)
+    }
+
+    fn rewrite(&self, request: &Append<'_>) -> Result<JournalRevision, PortError> {
+        self.write(request, false)
     }
 }

@@ -190,7 +190,13 @@ impl Client {
             self.await_limit()?;
             let failure = match attempt() {
                 Ok(response) if matches!(response.status(), 200..300 | 304) => return Ok(response),
-                Ok(response) => refusal::of_status(&response, &self.token),
+                // The storage that a download is redirected to has its own way to say 404.
+                Ok(response) if !response.url().as_str().starts_with(&self.repository.rest_url()) => {
+                    refusal::of_status(&response, &self.token)
+                }
+                Ok(response) => {
+                    response.of_api("message").map_or_else(|it| it, |it| refusal::of_status(&it, &self.token))
+                }
                 Err(failure) => failure,
             };
             match self.limit.note(&failure) {

@@ -112,11 +112,32 @@ impl Response {
 
     /// The status as an error. It does not quote the body.
     pub(crate) fn error(&self) -> PortError {
-        self.failure(self.error_kind(), self.status)
+        if self.is_from_a_proxy() { self.foreign() } else { self.failure(self.error_kind(), self.status) }
+    }
+
+    /// For an API that explains itself in JSON, under `key`. Its 404 without that comes from
+    /// something else, and says nothing about what was asked for.
+    pub(crate) fn of_api(self, key: &str) -> Result<Self, PortError> {
+        let is_explained = || self.json::<serde_json::Value>().is_ok_and(|body| body.get(key).is_some());
+        if matches!(self.status(), 404 | 410) && !is_explained() { Err(self.foreign()) } else { Ok(self) }
+    }
+
+    /// No service that inferx asks gives its verdict as a web page.
+    fn is_from_a_proxy(&self) -> bool {
+        let start = self.body.trim_ascii_start().get(..5).unwrap_or_default().to_ascii_lowercase();
+        let is_page = self.header("content-type").is_some_and(|it| it.to_lowercase().contains("html"))
+            || matches!(&start[..], b"<html" | b"<!doc");
+        is_page && self.status.is_client_error() && !matches!(self.status(), 401 | 403 | 407 | 429)
+    }
+
+    fn foreign(&self) -> PortError {
+        let cause = format!("{}, but not from the service itself; is a proxy in the way?", self.status);
+        self.failure(PortErrorKind::Unavailable, cause)
     }
 
     pub(crate) fn error_kind(&self) -> PortErrorKind {
         match self.status() {
+            _ if self.is_from_a_proxy() => PortErrorKind::Unavailable,
             404 | 410 => PortErrorKind::NotFound,
             401 | 403 | 407 => PortErrorKind::Forbidden,
             409 | 412 => PortErrorKind::Conflict,

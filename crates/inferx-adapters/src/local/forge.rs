@@ -19,7 +19,7 @@ use super::{
     record::Record,
     snapshot::Source,
 };
-use crate::git::{Git, at, take_turn};
+use crate::git::{BASES, Git, at, take_turn};
 
 /// Branches and pull requests for a folder, kept in a state folder.
 ///
@@ -43,13 +43,25 @@ impl LocalForge {
         self.pulls_folder().join(number.to_string())
     }
 
-    /// Closes a pull request that nobody wants to apply, by deleting its branch. Its files stay.
-    pub fn discard(&self, number: u64) -> Result<(), PortError> {
-        let pull = self.pull(number)?;
-        if pull.state.is_open() {
-            self.move_branch(&BranchMove::new(pull.branch, Some(pull.head), None))?;
+    /// Records that the folder was given a ready pull request's change up to `head`, and deletes its branch.
+    pub fn mark_merged(&self, number: u64, head: &CommitId) -> Result<(), PortError> {
+        let _turn = self.take_turn()?;
+        let mut record = self.record(number)?;
+        if record.head != *head || !matches!(record.state, PullState::Ready | PullState::Merged) {
+            return Ok(());
         }
-        Ok(())
+        self.git.keep(&format!("refs/inferx/merged/{number}"), &record.head)?;
+        record.state = PullState::Merged;
+        record.save(&self.pull_folder(number), None)?;
+        match self.git.move_branch(&BranchMove::new(record.branch, Some(record.head), None)) {
+            // The branch is another refresh's by now.
+            Err(error) if error.kind() == PortErrorKind::Conflict => Ok(()),
+            deleted => deleted,
+        }
+    }
+
+    pub(super) fn git(&self) -> &Arc<Git> {
+        &self.git
     }
 
     fn pulls_folder(&self) -> PathBuf {
@@ -62,8 +74,8 @@ impl LocalForge {
         take_turn(&folder.join(".turn"))
     }
 
-    /// Every pull request as it was last saved, by number.
-    fn records(&self) -> Result<Vec<Record>, PortError> {
+    /// The numbers that have a folder, in order.
+    fn numbers(&self) -> Result<Vec<u64>, PortError> {
         let folder = self.pulls_folder();
         let entries = match fs::read_dir(&folder) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -72,13 +84,23 @@ impl LocalForge {
         let mut numbers: Vec<u64> =
             entries.iter().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
         numbers.sort_unstable();
-        numbers.into_iter().filter_map(|number| Record::load(&self.pull_folder(number)).transpose()).collect()
+        Ok(numbers)
+    }
+
+    /// Every pull request as it was last saved. A damaged one holds up its own family alone.
+    fn records(&self) -> Result<Vec<Record>, PortError> {
+        let records = self.numbers()?.into_iter().map(|number| self.record(number));
+        records.filter(|record| !record.as_ref().is_err_and(is_damage)).collect()
     }
 
     fn record(&self, number: u64) -> Result<Record, PortError> {
         let folder = self.pull_folder(number);
-        let missing = || error(PortErrorKind::NotFound, format!("no pull request in {}", folder.display()));
-        Record::load(&folder)?.ok_or_else(missing)
+        let damaged = |what| error(PortErrorKind::Malformed, format!("{} {what}", folder.display()));
+        let record = Record::load(&folder)?.ok_or_else(|| damaged("has no pull.json"))?;
+        if record.state.is_open() && self.git.kept(&format!("{BASES}/{}", record.base))?.is_none() {
+            return Err(damaged("builds on a commit that git no longer has"));
+        }
+        Ok(record)
     }
 
     fn pulls(&self, wanted: impl Fn(&Record) -> bool) -> Result<Vec<Pull>, PortError> {
@@ -185,7 +207,7 @@ impl Forge for LocalForge {
         if records.iter().any(|record| record.state.is_open() && record.branch == *branch) {
             return Err(error(PortErrorKind::Conflict, format!("{branch} has an open pull request")));
         }
-        let number = records.last().map_or(1, |last| last.number.saturating_add(1));
+        let number = self.numbers()?.last().map_or(1, |last| last.saturating_add(1));
         let record = Record::draft(number, request, patch.base.clone(), head);
         record.save(&self.pull_folder(number), Some(&patch.mail(&self.git)?))?;
         Ok(record.pull())
@@ -193,7 +215,13 @@ impl Forge for LocalForge {
 
     fn set_pull(&self, number: u64, change: PullChange) -> Result<(), PortError> {
         let _turn = self.take_turn()?;
-        self.update(&self.record(number)?, |record| {
+        let saved = match self.record(number) {
+            Err(error) if is_damage(&error) && change == PullChange::Close => {
+                return Record::close_lost(&self.pull_folder(number), number);
+            }
+            saved => saved?,
+        };
+        self.update(&saved, |record| {
             record.state = match (change, record.state.is_open()) {
                 (PullChange::Ready, true) => PullState::Ready,
                 (PullChange::Draft, true) => PullState::Draft,
@@ -217,4 +245,8 @@ impl Forge for LocalForge {
             Ok(())
         })
     }
+}
+
+fn is_damage(error: &PortError) -> bool {
+    error.kind() == PortErrorKind::Malformed
 }

@@ -20,10 +20,12 @@
 mod forge;
 mod patch;
 mod record;
+mod separation;
 mod snapshot;
 
 pub use forge::LocalForge;
 use inferx_registry::{PortError, PortErrorKind};
+pub use separation::Answers;
 
 fn error(kind: PortErrorKind, message: impl Into<String>) -> PortError {
     PortError::new(kind, "local forge", message)

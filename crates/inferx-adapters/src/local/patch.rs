@@ -6,8 +6,8 @@ use inferx_config::files::Files;
 use inferx_refresh::PullDiff;
 use inferx_registry::{CommitId, PortError, PortErrorKind, Timestamp};
 
-use super::{error, snapshot::BASES};
-use crate::git::{Git, commit_id};
+use super::error;
+use crate::git::{BASES, Git, commit_id};
 
 /// What a branch adds to the base that it last took in.
 pub(super) struct Patch {

@@ -7,10 +7,11 @@ use inferx_registry::{CommitId, PortError, PortErrorKind};
 use serde::{Deserialize, Serialize};
 
 use super::error;
-use crate::git::{at, replace};
+use crate::git::{at, commit_id, replace};
 
 const VERSION: u32 = 1;
 const RECORD_FILE: &str = "pull.json";
+const DAMAGED_FILE: &str = "pull.json.damaged";
 const PAGE_FILE: &str = "pull-request.md";
 const PATCH_FILE: &str = "changes.patch";
 
@@ -42,25 +43,42 @@ impl Record {
             version: u32,
         }
         let path = folder.join(RECORD_FILE);
-        let text = match fs::read_to_string(&path) {
+        let bytes = match fs::read(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            text => text.map_err(at(&path))?,
+            bytes => bytes.map_err(at(&path))?,
         };
-        let text = text.trim_start_matches('\u{feff}');
-        let unreadable =
-            |cause: String| error(PortErrorKind::Malformed, format!("{}: {cause}", path.display()));
-        match serde_json::from_str(text) {
-            Ok(Header { version }) if version != VERSION => {
-                Err(unreadable(format!("it has version {version}, but this release reads version {VERSION}")))
-            }
-            _ => serde_json::from_str(text).map_err(|cause| unreadable(cause.to_string())),
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let fault = |kind, cause: String| error(kind, format!("{}: {cause}", path.display()));
+        match serde_json::from_slice(json) {
+            Ok(Header { version }) if version > VERSION => Err(fault(
+                PortErrorKind::Unsupported,
+                format!("it has version {version}, but this release reads version {VERSION}"),
+            )),
+            _ => serde_json::from_slice(json)
+                .map(Some)
+                .map_err(|cause| fault(PortErrorKind::Malformed, format!("it is damaged ({cause})"))),
         }
+    }
+
+    /// Puts a closed record in the place of one that is damaged or gone. The old bytes, the page and
+    /// the patch stay in the folder.
+    pub(super) fn close_lost(folder: &Path, number: u64) -> Result<(), PortError> {
+        if let Ok(damaged) = fs::read(folder.join(RECORD_FILE)) {
+            replace(&folder.join(DAMAGED_FILE), &damaged)?;
+        }
+        let nothing = commit_id(&"0".repeat(40))?;
+        let blank = Self::draft(number, &NewPull::new("", "", ""), nothing.clone(), nothing);
+        Self { state: PullState::Closed, ..blank }.write(folder)
     }
 
     /// Writes the record and its page, and the patch if there is a new one.
     pub(super) fn save(&self, folder: &Path, patch: Option<&[u8]>) -> Result<(), PortError> {
         patch.map(|patch| replace(&folder.join(PATCH_FILE), patch)).transpose()?;
         replace(&folder.join(PAGE_FILE), self.page().as_bytes())?;
+        self.write(folder)
+    }
+
+    fn write(&self, folder: &Path) -> Result<(), PortError> {
         let json = serde_json::to_string_pretty(self);
         let json = json.map_err(|cause| error(PortErrorKind::Malformed, cause.to_string()))?;
         replace(&folder.join(RECORD_FILE), format!("{json}\n").as_bytes())

@@ -12,10 +12,7 @@ use std::{
 use inferx_registry::{CommitId, PortError, PortErrorKind, Timestamp};
 
 use super::error;
-use crate::git::{Draft, Git, Mode, at, names};
-
-/// Every base is kept under this prefix, which also tells bases from candidates' commits.
-pub(super) const BASES: &str = "refs/inferx/bases";
+use crate::git::{BASES, Draft, Git, Mode, at, names};
 
 const MAX_BYTES: u64 = 512 << 20;
 

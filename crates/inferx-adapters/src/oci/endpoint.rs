@@ -108,11 +108,25 @@ impl Repository<'_> {
         url: &Url,
         prepare: impl Fn(Request) -> Request,
     ) -> Result<Response, PortError> {
+        let mut response = self.exchange(&method, url, &prepare)?;
+        // Only a body shows that it is the registry which says 404.
+        if method == Method::HEAD && matches!(response.status(), 404 | 410) {
+            response = self.exchange(&Method::GET, url, &prepare)?;
+        }
+        response.of_api("errors")?.success()
+    }
+
+    fn exchange(
+        &self,
+        method: &Method,
+        url: &Url,
+        prepare: &dyn Fn(Request) -> Request,
+    ) -> Result<Response, PortError> {
         let Endpoint { address: Address(home), client, session } = self.endpoint;
         let request = || prepare(client.request(method.clone(), url));
         // Only the registry itself is shown a token, or may ask for credentials.
         if url.origin() != home.origin() {
-            return request().send()?.success();
+            return request().send();
         }
         let host = canonical_host(&home[Position::BeforeHost..Position::AfterPort]);
         let access = Access { client, home, host: &host, repository: &self.name, keyring: self.keyring };
@@ -151,6 +165,6 @@ fn signed(
             let host = response.url().origin().ascii_serialization();
             Err(response.failure(PortErrorKind::Forbidden, format!("{status} after a redirect to {host}")))
         }
-        _ => response.success(),
+        _ => Ok(response),
     }
 }

@@ -17,7 +17,7 @@ mod manifest;
 mod tags;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
@@ -112,7 +112,7 @@ impl OciRegistry {
         Ok(known.entry(host.to_owned()).or_insert(endpoints.collect()).clone())
     }
 
-    /// The first answer of the image's endpoints; failing that, the first error other than "not found".
+    /// The first answer of the image's endpoints.
     fn ask<T>(
         &self,
         image: &ImageRef,
@@ -125,15 +125,22 @@ impl OciRegistry {
                 Err(error) => errors.push(error),
             }
         }
-        let deciding = errors.into_iter().min_by_key(|error| error.kind() == PortErrorKind::NotFound);
-        Err(deciding
+        Err(deciding(errors)
             .unwrap_or_else(|| PortError::new(PortErrorKind::Unsupported, image.host(), "no address")))
     }
 }
 
 impl Registry for OciRegistry {
     fn tags(&self, image: &ImageRef) -> Result<Vec<String>, PortError> {
-        self.ask(image, tags::list)
+        // A caching mirror lists only the tags that it has pulled, so every list counts.
+        let (mut tags, mut errors) = (BTreeSet::new(), Vec::new());
+        for endpoint in self.endpoints(image.host())?.iter() {
+            match tags::list(&endpoint.repository(image, &self.keyring)) {
+                Ok(listed) => tags.extend(listed),
+                Err(error) => errors.push(error),
+            }
+        }
+        deciding(errors).filter(|_| tags.is_empty()).map_or_else(|| Ok(Vec::from_iter(tags)), Err)
     }
 
     fn digest(&self, image: &ImageRef) -> Result<Digest, PortError> {
@@ -143,6 +150,11 @@ impl Registry for OciRegistry {
     fn inspect(&self, image: &ImageRef) -> Result<Inspection, PortError> {
         self.ask(image, |repository| manifest::inspect(repository, image, &self.cache))
     }
+}
+
+/// The first error other than "not found", since an image is gone only if every endpoint says so.
+fn deciding(errors: Vec<PortError>) -> Option<PortError> {
+    errors.into_iter().min_by_key(|error| error.kind() == PortErrorKind::NotFound)
 }
 
 /// A host as [`ImageRef::host`] gives it, from that or from a URL such as `https://index.docker.io/v1/`.

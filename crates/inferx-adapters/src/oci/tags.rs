@@ -50,8 +50,6 @@ pub(super) fn list(repository: &Repository<'_>) -> Result<Vec<String>, PortError
             );
         }
     }
-    tags.sort_unstable();
-    tags.dedup();
     Ok(tags)
 }
 

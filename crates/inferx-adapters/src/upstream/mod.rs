@@ -102,7 +102,7 @@ impl GitHubUpstream {
             self.limit.note(&failure);
             return Err(failure);
         }
-        response.success()?.json()
+        response.of_api("message")?.success()?.json()
     }
 }
 

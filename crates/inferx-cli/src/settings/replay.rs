@@ -39,6 +39,18 @@ pub(crate) enum Service {
     Runner,
 }
 
+impl Service {
+    /// Those whose answers change over time, so that an outcome rests on when they were given. What
+    /// an engine's version accepts, and its history, are the same in a recording.
+    pub(crate) const CHANGING: [(Self, &str); 5] = [
+        (Self::Capacity, "capacity"),
+        (Self::Dashboard, "dashboard"),
+        (Self::Probe, "probe"),
+        (Self::Registry, "registry"),
+        (Self::Runner, "runner"),
+    ];
+}
+
 impl ReplaySettings {
     pub(crate) fn folder_for(&self, service: Service) -> Option<&Path> {
         let replayed = self.services.as_ref().is_none_or(|services| services.contains(&service));

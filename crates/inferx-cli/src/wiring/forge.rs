@@ -10,14 +10,14 @@ use std::{
 use inferx_adapters::{
     git::{Checkout, Git, GitStore},
     github::{Actions, FinalSweep, GitHub, Repository},
-    local::LocalForge,
+    local::{Answers, LocalForge},
 };
 use inferx_refresh::{Forge, Store};
 
 use crate::{
     context::Context,
-    exit::{Failure, Result},
-    settings::{FILE_NAME, github::GithubSettings, replay::Service},
+    exit::{Exit, Failure, Result},
+    settings::{FILE_NAME, github::GithubSettings},
 };
 
 const STATE_FOLDER: &str = ".inferx";
@@ -40,6 +40,20 @@ pub(crate) struct Hosting {
     pub(crate) local: Option<Arc<LocalForge>>,
     /// The rest of GitHub, if that is the forge.
     pub(crate) github: Option<Hosted>,
+    answers: Answers,
+}
+
+impl Hosting {
+    /// Keeps commands with other recorded answers out of this state. Call it before a refresh begins.
+    pub(crate) fn reserve(&self) -> Result<()> {
+        match &self.local {
+            Some(local) if !self.answers.reserve(local)? => Err(Failure::new(
+                Exit::Unfinished,
+                "another command has just set the state up: run this one again",
+            )),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// What GitHub offers besides a forge.
@@ -62,21 +76,27 @@ impl Hosted {
 /// Makes nothing yet: the state folder appears when a port first needs it.
 pub(crate) fn open(context: &Context, state_dir: Option<&Path>, access: Access) -> Result<Hosting> {
     let root = context.root()?;
-    let git = repository(root, state_dir, access)?;
+    let state = state_dir.map_or_else(|| root.join(STATE_FOLDER), Path::to_owned);
+    check_state_folder(root, &state, access)?;
     if let Some(settings) = github_settings(context)? {
-        return on_github(context, settings, git);
+        return on_github(context, settings, repository(root, &state, access)?);
     }
-    let git = Arc::new(git);
+    let answers = Answers::replaying(context.replayed()?);
+    let git = Arc::new(repository(root, &answers.folder_in(&state)?, access)?);
     let local = Arc::new(LocalForge::new(root, git.clone()));
     let store = Arc::new(GitStore::new(git.clone()));
-    Ok(Hosting { forge: local.clone(), store, git, local: Some(local), github: None })
+    let hosting = Hosting { forge: local.clone(), store, git, local: Some(local), github: None, answers };
+    if hosting.git.folder().exists() {
+        hosting.reserve()?;
+    }
+    Ok(hosting)
 }
 
-/// `None` if the forge is local. A replay opens no connection, and must not put recorded results on a
-/// real pull request.
+/// `None` if the forge is local. An outcome that rests on a recording must not reach a real pull
+/// request, or a journal that live refreshes read.
 pub(crate) fn github_settings(context: &Context) -> Result<Option<&GithubSettings>> {
     let Some(settings) = &context.settings()?.github else { return Ok(None) };
-    Ok(context.recording(Service::Runner)?.is_none().then_some(settings))
+    Ok(context.replayed()?.is_empty().then_some(settings))
 }
 
 fn on_github(context: &Context, settings: &GithubSettings, git: Git) -> Result<Hosting> {
@@ -102,12 +122,17 @@ fn on_github(context: &Context, settings: &GithubSettings, git: Git) -> Result<H
         git,
         local: None,
         github: Some(Hosted { runner, reuse_command: settings.reuse_command.clone() }),
+        answers: Answers::default(),
     })
 }
 
-fn repository(root: &Path, state_dir: Option<&Path>, access: Access) -> Result<Git> {
-    let state = state_dir.map_or_else(|| root.join(STATE_FOLDER), Path::to_owned);
-    let git = Git::in_state_folder(&state);
+fn repository(root: &Path, state: &Path, access: Access) -> Result<Git> {
+    let checkout = Checkout::open(root).map_err(Failure::bad_input)?;
+    let git = checkout.into_iter().fold(Git::in_state_folder(state), Git::with_objects_of);
+    Ok(if access == Access::Read { git.with_scratch_copy() } else { git })
+}
+
+fn check_state_folder(root: &Path, state: &Path, access: Access) -> Result<()> {
     let unfit = |why: &dyn Display| {
         let state = state.display();
         Failure::bad_input(format_args!(
@@ -124,10 +149,9 @@ fn repository(root: &Path, state_dir: Option<&Path>, access: Access) -> Result<G
         }
     }
     if access == Access::Write {
-        try_writing(&git.folder()).map_err(|cause| unfit(&cause.kind()))?;
+        try_writing(&Git::in_state_folder(state).folder()).map_err(|cause| unfit(&cause.kind()))?;
     }
-    let git = Checkout::open(root).map_err(Failure::bad_input)?.into_iter().fold(git, Git::with_objects_of);
-    Ok(if access == Access::Read { git.with_scratch_copy() } else { git })
+    Ok(())
 }
 
 /// Whether it holds a git repository of ours, whichever forge that was made for.

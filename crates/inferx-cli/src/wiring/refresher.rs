@@ -29,6 +29,8 @@ pub(crate) enum Purpose {
     Run,
     /// End a refresh, whatever state the configs are in.
     Abort,
+    /// Bring a validated refresh into the folder.
+    Apply,
 }
 
 /// A refresher with its ports.
@@ -54,7 +56,8 @@ pub(crate) fn open(
     wheels: Option<&Path>,
 ) -> Result<Wired> {
     let repository = wiring::repo::load(context);
-    let access = if matches!(purpose, Purpose::Run | Purpose::Abort) { Access::Write } else { Access::Read };
+    let access =
+        if matches!(purpose, Purpose::Status | Purpose::Plan) { Access::Read } else { Access::Write };
     let hosting = wiring::forge::open(context, state_dir, access)?;
     let mut policy = policy(context)?;
     if matches!(purpose, Purpose::Plan | Purpose::Run) {
@@ -62,19 +65,13 @@ pub(crate) fn open(
         wiring::repo::note_strays(context, repository)?;
         policy = with_baselines(context, repository, policy)?;
     }
-    let mut ports = Ports::new(
-        hosting.forge.clone(),
-        hosting.store.clone(),
-        wiring::registry::registry(context)?,
-        wiring::registry::upstream(context)?,
-        wiring::engines::open(context, wheels)?,
-    );
+    let mut ports = ports(context, &hosting, wheels)?;
     ports = wiring::dashboard::dashboard(context)?.into_iter().fold(ports, Ports::with_dashboard);
     if purpose == Purpose::Plan {
         // A plan is often made where the clusters cannot be asked, and then does without.
         ports = wiring::capacity::open(context).ok().flatten().into_iter().fold(ports, Ports::with_capacity);
     }
-    if access == Access::Write {
+    if matches!(purpose, Purpose::Run | Purpose::Abort) {
         ports = with_clusters(context, &hosting, ports)?;
         if let Some(github) = &hosting.github {
             policy = policy.with_reuse_command(github.reuse_command(branch_prefix(context)?)?);
@@ -84,6 +81,22 @@ pub(crate) fn open(
         ports = with_hooks(context, &hosting, ports)?;
     }
     Ok(Wired { refresher: Refresher::new(policy), ports, hosting, repository })
+}
+
+fn ports(context: &Context, hosting: &Hosting, wheels: Option<&Path>) -> Result<Ports> {
+    Ok(Ports::new(
+        hosting.forge.clone(),
+        hosting.store.clone(),
+        wiring::registry::registry(context)?,
+        wiring::registry::upstream(context)?,
+        wiring::engines::open(context, wheels)?,
+    ))
+}
+
+/// What is wrong with the state, whether or not the settings of a refresh are right.
+pub(crate) fn damage(context: &Context, hosting: &Hosting) -> Result<Vec<inferx_refresh::Error>> {
+    let refresher = Refresher::new(Policy::default().with_branch_prefix(branch_prefix(context)?));
+    Ok(refresher.damage(&ports(context, hosting, None)?)?)
 }
 
 fn with_clusters(context: &Context, hosting: &Hosting, mut ports: Ports) -> Result<Ports> {
@@ -178,7 +191,11 @@ impl From<inferx_refresh::Error> for Failure {
             inferx_refresh::Error::Port(error) => error.into(),
             inferx_refresh::Error::MissingPort(_) => Self::bad_input(format_args!(
                 "{error}.\nSet up [github] or [slurm], and [capacity], in {FILE_NAME}: `inferx init` writes a start. \
-                 `inferx plan` needs none of them."
+                 `inferx plan` needs none of them. A replay does not use [github]."
+            )),
+            inferx_refresh::Error::Journal { ref family, .. }
+            | inferx_refresh::Error::Damaged { ref family, .. } => Self::bad_input(format_args!(
+                "{error}. To heal it, run `inferx abort {family} --discard` and then `inferx refresh {family} --again`."
             )),
             error => Self::bad_input(error),
         }

@@ -7,7 +7,8 @@ mod query;
 mod run_spec;
 mod state;
 
-use inferx_registry::{PortErrorKind, Timestamp};
+use inferx_registry::{PortError, PortErrorKind, Timestamp};
+use inferx_report::pull::Cause;
 
 pub(crate) use event::{Budget, Claim, Declined, Edit, Ended, Event, Head, Intent, Subject};
 pub(crate) use run_spec::{Purpose, RunSpec};
@@ -43,22 +44,51 @@ impl Journal {
     }
 
     pub(crate) fn read(stored: StoredJournal) -> Result<Self, Error> {
-        let mut journal = Self { revision: Some(stored.revision), ..Self::empty(&stored.family) };
-        for line in stored.bytes.split_inclusive(|&byte| byte == b'\n') {
-            journal.take_in(line)?;
+        let (journal, damage) = Self::salvage(&stored)?;
+        damage.map_or(Ok(journal), Err)
+    }
+
+    /// The lines before the damage, and the damage if there is any. A later format is an error.
+    pub(crate) fn salvage(stored: &StoredJournal) -> Result<(Self, Option<Error>), Error> {
+        let mut journal = Self { revision: Some(stored.revision.clone()), ..Self::empty(&stored.family) };
+        let damage = match lines(&stored.bytes).try_for_each(|line| journal.take_in(line)) {
+            Err(newer @ Error::NewerJournal { .. }) => return Err(newer),
+            Err(damage) => Some(damage),
+            Ok(()) => {
+                stored.damage.clone().map(|cause| Error::Damaged { family: stored.family.clone(), cause })
+            }
+        };
+        Ok((journal, damage))
+    }
+
+    /// Stores the lines that were salvaged from `bytes` in their place, and ends their last refresh.
+    pub(crate) fn mend(&mut self, store: &dyn Store, bytes: &[u8], at: Timestamp) -> Result<Turn, Error> {
+        let mut mended = self.clone();
+        let mut bytes = lines(bytes).take(self.lines).collect::<Vec<_>>().concat();
+        let ending = [Event::Concluded(Cause::Aborted), Event::Closed, Event::Released];
+        for event in ending.iter().filter(|_| self.in_flight().is_some()) {
+            bytes.extend(mended.extend(at, event)?);
         }
-        Ok(journal)
+        self.adopt(mended, store.rewrite(&Append::new(&self.family, self.revision.as_ref(), &bytes)))
     }
 
     /// Appends the event, unless another driver has appended since this one read.
     pub(crate) fn append(&mut self, store: &dyn Store, at: Timestamp, event: Event) -> Result<Turn, Error> {
-        let line = codec::encode(at, &event).map_err(|fault| self.error(fault))?;
-        // A line that could not be read back must never be stored.
         let mut extended = self.clone();
-        extended.take_in(&line)?;
-        match store.append(&Append::new(&self.family, self.revision.as_ref(), &line)) {
+        let line = extended.extend(at, &event)?;
+        self.adopt(extended, store.append(&Append::new(&self.family, self.revision.as_ref(), &line)))
+    }
+
+    /// Gives the event's line, having read it back: one that cannot be read must never be stored.
+    fn extend(&mut self, at: Timestamp, event: &Event) -> Result<Vec<u8>, Error> {
+        let line = codec::encode(at, event).map_err(|fault| self.error(fault))?;
+        self.take_in(&line).map(|()| line)
+    }
+
+    fn adopt(&mut self, written: Self, answer: Result<JournalRevision, PortError>) -> Result<Turn, Error> {
+        match answer {
             Ok(revision) => {
-                *self = Self { revision: Some(revision), ..extended };
+                *self = Self { revision: Some(revision), ..written };
                 Ok(Turn::Won)
             }
             Err(error) if error.kind() == PortErrorKind::Conflict => Ok(Turn::Lost),
@@ -106,4 +136,8 @@ impl Journal {
             Fault::Newer(version) => Error::NewerJournal { family, version },
         }
     }
+}
+
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split_inclusive(|&byte| byte == b'\n')
 }

@@ -32,7 +32,8 @@ pub trait Forge: Send + Sync {
     /// The pull requests, open or not, that were opened from a branch of this repository.
     fn pulls_from(&self, branch: &str) -> Result<Vec<Pull>, PortError>;
 
-    /// One pull request, as it is now.
+    /// One pull request, as it is now. One whose record is damaged is `Malformed`, is left out of
+    /// every list, and can still be closed.
     fn pull(&self, number: u64) -> Result<Pull, PortError>;
 
     /// What a pull request changes.

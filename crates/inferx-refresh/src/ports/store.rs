@@ -1,6 +1,6 @@
 //! Where journals are kept.
 
-use inferx_registry::PortError;
+use inferx_registry::{PortError, PortErrorKind};
 
 /// Keeps one append-only journal for each family. It never looks inside one.
 ///
@@ -18,6 +18,12 @@ pub trait Store: Send + Sync {
     /// Fails with `Conflict` when the journal is not at the expected revision, even if what is
     /// there equals what this call would have written.
     fn append(&self, request: &Append<'_>) -> Result<JournalRevision, PortError>;
+
+    /// Like [`append`](Store::append), but the bytes take the place of a damaged journal. The store
+    /// keeps the old ones where a person can find them.
+    fn rewrite(&self, _: &Append<'_>) -> Result<JournalRevision, PortError> {
+        Err(PortError::new(PortErrorKind::Unsupported, "store", "it cannot replace a damaged journal"))
+    }
 }
 
 /// A state of one journal, named however the store likes.
@@ -34,6 +40,8 @@ pub struct StoredJournal {
     pub revision: JournalRevision,
     /// Everything appended so far.
     pub bytes: Vec<u8>,
+    /// Why the store knows that the journal is not as it was written.
+    pub damage: Option<String>,
 }
 
 /// The request of [`Store::append`].
@@ -63,7 +71,7 @@ impl JournalRevision {
 impl StoredJournal {
     /// A journal as it was read.
     pub fn new(family: impl Into<String>, revision: JournalRevision, bytes: Vec<u8>) -> Self {
-        Self { family: family.into(), revision, bytes }
+        Self { family: family.into(), revision, bytes, damage: None }
     }
 }
 

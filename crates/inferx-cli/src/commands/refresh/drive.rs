@@ -1,7 +1,8 @@
 //! `inferx refresh` and `inferx abort`: ticking one refresh, and sleeping in between.
 
 use clap::Args;
-use inferx_refresh::{Cause, Error, Progress, Summary};
+use inferx_refresh::{Cause, Error, Outcome, Progress, Summary};
+use inferx_registry::Timestamp;
 use inferx_report::pull::Rival;
 
 use super::{Places, StateDir, Wanted, outages::Outages, summary};
@@ -9,7 +10,7 @@ use crate::{
     clock::Clock,
     context::Context,
     exit::{Exit, Failure, Result},
-    output::{self, FormatArg},
+    output::{self, Format, FormatArg},
     wiring::refresher::{Purpose, Wired},
 };
 
@@ -35,7 +36,8 @@ pub(crate) struct Abort {
     /// Exit with 4 as soon as there is something to wait for; a later refresh or sweep finishes
     #[arg(long)]
     no_wait: bool,
-    /// Also close the local pull request of a refresh that has ended, so that another can begin
+    /// Also close the pull request of a refresh that has ended, and heal damaged state, so that another
+    /// can begin
     #[arg(long)]
     discard: bool,
     #[command(flatten)]
@@ -55,6 +57,7 @@ impl Refresh {
         {
             return Err(error.into());
         }
+        wired.hosting.reserve()?;
         let request = self.wanted.request(&self.family);
         let mut first = wired.refresher.tick_with(&wired.ports, &request, clock.now())?;
         if let Progress::Done(_, summary) = &first
@@ -69,16 +72,30 @@ impl Refresh {
             && wired.hosting.local.is_some()
         {
             output::note(
-                "Apply that pull request's patch, or close it with `inferx abort FAMILY --discard`.",
+                "Run `inferx apply FAMILY` or `inferx abort FAMILY --discard` for that pull request's family.",
             );
         }
+        let resume = |now| wired.refresher.resume(&wired.ports, &self.family, now);
         let summary = loop {
-            match drive(&wired, &clock, &self.family, first, self.no_wait)? {
+            match drive(&wired, &clock, &self.family, first, self.no_wait, &resume)? {
                 Some(summary) => break summary,
                 None => first = wired.refresher.tick_with(&wired.ports, &request, clock.now())?,
             }
         };
         summary::print(&wired, &summary, self.format.format)?;
+        if wired.hosting.local.is_some()
+            && summary.ended.and(summary.outcome()) == Some(Outcome::Validated)
+            && open_pull(&wired, &summary)?.is_some()
+        {
+            let command =
+                context.command_line(&["apply", &self.family], self.places.state.state_dir.as_deref());
+            match self.format.format {
+                Format::Text => {
+                    output::print(format_args!("Next step    {}\n", output::printable(&command)))?
+                }
+                Format::Json => output::note(format_args!("Next step: {command}")),
+            }
+        }
         Ok(match summary.outcome().filter(|_| summary.ended.is_some()) {
             Some(outcome) => Exit::unless(!outcome.is_success()),
             None => Exit::Unfinished,
@@ -89,34 +106,30 @@ impl Refresh {
 impl Abort {
     pub(super) fn run(self, context: &Context) -> Result {
         let (wired, clock) = (self.state.open(context, Purpose::Abort)?, Clock::new(context)?);
-        let idle = || Failure::new(Exit::No, format_args!("no refresh of {} is in flight", self.family));
-        if !wired.refresher.abort(&wired.ports, &self.family, clock.now())? {
-            if self.discard {
-                return self.discard(&wired);
-            }
-            wired.repository()?.family(&self.family)?;
-            return Err(idle());
-        }
-        let first = wired.refresher.resume(&wired.ports, &self.family, clock.now())?.ok_or_else(idle)?;
-        let summary = drive(&wired, &clock, &self.family, first, self.no_wait)?.ok_or_else(idle)?;
-        summary::print(&wired, &summary, self.format.format)?;
-        Ok(if summary.ended.is_some() { Exit::Done } else { Exit::Unfinished })
-    }
-
-    fn discard(&self, wired: &Wired) -> Result {
-        let on_github =
-            || Failure::bad_input("--discard is for the local forge: close the pull request on GitHub");
-        let local = wired.hosting.local.as_ref().ok_or_else(on_github)?;
-        let summary = wired.refresher.summary(&wired.ports, &self.family)?;
-        let open = summary.as_ref().map(|summary| open_pull(wired, summary)).transpose()?.flatten();
-        let Some((number, summary)) = open.zip(summary) else {
-            wired.repository()?.family(&self.family)?;
-            return Err(Failure::new(Exit::No, format_args!("{} has no open pull request", self.family)));
+        let (Wired { refresher, ports, .. }, family) = (&wired, self.family.as_str());
+        // Without waiting, no run can be watched for.
+        let since = if self.no_wait { Timestamp::from_unix(0) } else { clock.now() };
+        let step = |now| match self.discard {
+            true => refresher.discard(ports, family, since, now),
+            false => refresher.resume(ports, family, now),
         };
-        local.discard(number)?;
-        summary::print(wired, &summary, self.format.format)?;
-        output::note(format_args!("Closed pull request {number}."));
-        Ok(Exit::Done)
+        let has_work = if self.discard {
+            wired.hosting.local.is_none() || wired.hosting.git.folder().exists()
+        } else {
+            refresher.abort(ports, family, clock.now())?
+        };
+        let Some(first) = has_work.then(|| step(clock.now())).transpose()?.flatten() else {
+            wired.repository()?.family(family)?;
+            let nothing = if self.discard { ", and it has no open pull request" } else { "" };
+            return Err(Failure::new(Exit::No, format_args!("no refresh of {family} is in flight{nothing}")));
+        };
+        let summary = drive(&wired, &clock, family, first, self.no_wait, &step)?;
+        let Some(summary) = summary else { return Ok(Exit::Unfinished) };
+        summary::print(&wired, &summary, self.format.format)?;
+        if self.discard && summary.ended.is_some() {
+            output::note(format_args!("Discarded. To begin again, run `inferx refresh {family} --again`."));
+        }
+        Ok(if summary.ended.is_some() { Exit::Done } else { Exit::Unfinished })
     }
 }
 
@@ -133,7 +146,7 @@ fn way_to_another(wired: &Wired, summary: &Summary) -> String {
         (Err(_), _) => "see that its pull request is not open, and then ".to_owned(),
         (Ok(Some(_)), None) => "merge or close its pull request, and then ".to_owned(),
         (Ok(Some(_)), Some(_)) => {
-            format!("apply its patch or run `inferx abort {} --discard`, and then ", summary.family)
+            format!("run `inferx apply {0}` or `inferx abort {0} --discard`, and then ", summary.family)
         }
     };
     format!("{first}add --again")
@@ -147,6 +160,7 @@ fn drive(
     family: &str,
     first: Progress,
     no_wait: bool,
+    step: &dyn Fn(Timestamp) -> std::result::Result<Option<Progress>, Error>,
 ) -> Result<Option<Summary>> {
     let Wired { refresher, ports, .. } = wired;
     let (mut progress, mut awaited, mut outages) = (Ok::<_, Error>(Some(first)), None, Outages::default());
@@ -161,13 +175,16 @@ fn drive(
                     output::note(format_args!("{family}: {step} (next look at {})", until.minute()));
                 }
                 if no_wait && !clock.jumps() {
-                    return Ok(refresher.summary(ports, family)?);
+                    return match refresher.summary(ports, family) {
+                        Err(Error::Journal { .. } | Error::Damaged { .. }) => Ok(None),
+                        summary => Ok(summary?.filter(|summary| summary.ended.is_none())),
+                    };
                 }
                 awaited = Some(step);
                 clock.wait_until(until);
             }
             Err(error) => clock.wait_until(retry.ok_or(error)?),
         }
-        progress = refresher.resume(ports, family, clock.now());
+        progress = step(clock.now());
     }
 }

@@ -70,6 +70,7 @@ impl Sweep {
     pub(super) fn run(self, context: &Context) -> Result {
         let (wired, clock) = (self.places.open(context, Purpose::Run)?, Clock::new(context)?);
         let Wired { refresher, ports, .. } = &wired;
+        wired.hosting.reserve()?;
         let now = || clock.now();
         let mut pass =
             if self.recover { refresher.recover(ports, &now) } else { refresher.sweep(ports, &now) }?;

@@ -1,5 +1,6 @@
-//! `inferx plan`, `refresh`, `sweep`, `status` and `abort`.
+//! `inferx plan`, `refresh`, `apply`, `sweep`, `status` and `abort`.
 
+mod apply;
 mod drive;
 mod fleet;
 mod outages;
@@ -35,6 +36,9 @@ pub(crate) enum Command {
                             Examples:\n  inferx refresh dsr1-fp8-h200-sglang-mtp -C examples/fleet\n  \
                             inferx refresh dsr1-fp4-b300-sglang --again --no-wait")]
     Refresh(drive::Refresh),
+    /// Bring a validated refresh into the working tree as it is now
+    #[command(after_help = "Example:\n  inferx apply dsr1-fp8-h200-sglang-mtp")]
+    Apply(apply::Apply),
     /// Recover unfinished refreshes, begin new ones, and advance them all
     #[command(after_help = "Examples:\n  inferx sweep\n  inferx sweep --no-wait    # from a scheduled job")]
     Sweep(fleet::Sweep),
@@ -106,6 +110,7 @@ impl Command {
         match self {
             Self::Plan(plan) => plan.run(context),
             Self::Refresh(refresh) => refresh.run(context),
+            Self::Apply(apply) => apply.run(context),
             Self::Sweep(sweep) => sweep.run(context),
             Self::Status(status) => status.run(context),
             Self::Abort(abort) => abort.run(context),

@@ -90,6 +90,10 @@ impl Doctor {
             Check::of("Forge", base.map_err(Into::into)),
             Check::of("Journals", journals.map_err(Into::into)),
         ];
+        if checks.iter().all(|check| check.status == Status::Ok) {
+            let damage = wiring::refresher::damage(context, &hosting)?.into_iter();
+            checks.extend(damage.map(|error| Check::new("State", Status::Failed, Failure::from(error))));
+        }
         let runner =
             match (context.recording(Service::Runner)?, wiring::slurm::runner(context, hosting.git.clone())?)
             {
