@@ -238,19 +238,20 @@ fn only_the_registry_itself_can_say_that_an_image_is_gone_or_current() {
             Server::start(move |it| if it.url.path().ends_with("/list") { tags() } else { manifest() });
         let image = format!("{}/a/b:v1.0.0", server.url().trim_start_matches("http://"));
         let output = inferx_testkit::Sandbox::new().inferx(&["image", "next", &image, "--format", "json"]);
-        (output.json()["status"].as_str().unwrap().to_owned(), output.code.unwrap())
+        let is_unknown = output.code == Some(3) && output.stderr.contains("no answer from");
+        if is_unknown { "unknown".into() } else { output.json()["status"].clone() }
     };
     let page = || Reply::new(404, "<html>Not Found</html>").header("Content-Type", "text/html");
     let (text, gone) = (|| Reply::new(404, "404 page not found"), || Reply::new(404, UNKNOWN));
     let there = || Reply::new(200, "").header("Docker-Content-Digest", &format!("sha256:{}", "0".repeat(64)));
-    let unknown = ("unknown".to_owned(), 3);
+    let unknown = "unknown";
     assert_eq!(status(page, page), unknown);
     assert_eq!(status(text, text), unknown);
     assert_eq!(status(|| list(&["v0.9.0"]), page), unknown);
     assert_eq!(status(|| list(&[""; 0]), there), unknown);
     assert_eq!(status(|| Reply::new(200, r#"{"tags": null}"#), gone), unknown);
-    assert_eq!(status(|| list(&["v0.9.0"]), there).0, "needs-decision");
-    assert_eq!(status(gone, gone).0, "gone");
+    assert_eq!(status(|| list(&["v0.9.0"]), there), "needs-decision");
+    assert_eq!(status(gone, gone), "gone");
 }
 
 #[test]

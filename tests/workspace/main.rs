@@ -10,7 +10,8 @@ use std::{
 use inferx_testkit::workspace;
 
 /// Each crate may use only those before it.
-const LAYERS: [&str; 8] = ["registry", "config", "baseline", "audit", "report", "refresh", "adapters", "cli"];
+const LAYERS: [&str; 9] =
+    ["registry", "config", "baseline", "audit", "report", "refresh", "adapters", "app", "cli"];
 const PURE: usize = 6;
 
 /// The names of everything that a crate needs at run time, itself included.
@@ -65,8 +66,8 @@ fn the_model_crates_and_featureless_adapters_pull_in_no_http_tls_or_runtime() {
 #[test]
 fn the_model_crates_read_no_file_clock_environment_or_randomness() {
     let impure = r"\b(fs|process|env)::|Tcp|Udp|SystemTime|Instant::|e?print(ln)?!|\b(stdin|stdout|stderr)\(|thread::sleep|\brand::";
-    let impure = regex::Regex::new(impure).unwrap();
-    let offences = |layer: &str| {
+    let offences = |layer: &str, impure: &str| {
+        let impure = regex::Regex::new(impure).unwrap();
         let mut found = Vec::new();
         for path in sources(&workspace().join(format!("crates/inferx-{layer}/src"))) {
             let text = fs::read_to_string(&path).unwrap();
@@ -80,10 +81,14 @@ fn the_model_crates_read_no_file_clock_environment_or_randomness() {
         }
         found
     };
-    assert!(!offences("adapters").is_empty());
+    assert!(!offences("adapters", impure).is_empty());
     for layer in &LAYERS[..PURE] {
-        assert_eq!(offences(layer), [""; 0]);
+        assert_eq!(offences(layer, impure), [""; 0]);
     }
+    // The library of the command reads files, and leaves the rest to its host.
+    let of_the_host = r"\benv::var|SystemTime|e?print(ln)?!|\b(stdin|stdout|stderr)\(|thread::sleep";
+    assert!(!offences("cli", of_the_host).is_empty());
+    assert_eq!(offences("app", of_the_host), [""; 0]);
 }
 
 #[test]

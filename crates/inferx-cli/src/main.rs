@@ -1,22 +1,15 @@
-//! The `inferx` command: parses arguments, wires adapters and prints. It decides nothing.
+//! The `inferx` command: parses arguments, calls `inferx-app` and prints.
 
-mod clock;
 mod commands;
-mod context;
 mod exit;
-mod input;
+mod host;
 mod output;
-mod settings;
-mod wiring;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::{
-    commands::Command,
-    context::{Context, Options},
-};
+use crate::{commands::Command, host::Options};
 
 /// Loading configs and results is mostly small allocations, which this makes cheaper.
 #[global_allocator]
@@ -35,8 +28,5 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     output::log_requests(cli.options.verbose);
-    match cli.command.run(&Context::new(cli.options)) {
-        Ok(exit) => exit.into(),
-        Err(failure) => failure.report().into(),
-    }
+    ExitCode::from(cli.command.run(&cli.options.context()).unwrap_or_else(exit::report) as u8)
 }

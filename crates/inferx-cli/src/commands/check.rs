@@ -6,6 +6,7 @@ use std::{
 };
 
 use clap::{Args, Subcommand, ValueEnum, builder::PossibleValuesParser};
+use inferx_app::{Context, wiring};
 use inferx_config::{
     check::{self, Finding, Rule, Severity},
     repo::{LoadError, Repository},
@@ -14,9 +15,8 @@ use inferx_report::text;
 use serde::Serialize;
 
 use crate::{
-    context::Context,
     exit::{Exit, Result},
-    output, wiring,
+    output,
 };
 
 #[derive(Debug, Subcommand)]

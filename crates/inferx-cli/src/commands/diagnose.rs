@@ -8,14 +8,13 @@ use std::{
 };
 
 use clap::{Args, Subcommand};
+use inferx_app::{Context, wiring};
 use inferx_refresh::diagnose::{Class, Diagnoser, Reading};
 use serde::Serialize;
 
 use crate::{
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
-    wiring,
 };
 
 #[derive(Debug, Subcommand)]

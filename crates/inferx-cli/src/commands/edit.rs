@@ -1,16 +1,15 @@
 //! `inferx bump`.
 
 use clap::{Args, Subcommand};
+use inferx_app::{Context, wiring};
 use inferx_config::edit::{self, Note, NoteKind, Refusal};
 use inferx_registry::{ImageRef, PortErrorKind};
 use serde::Serialize;
 
 use crate::{
     commands::target_image,
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
-    wiring,
 };
 
 const MAX_TRIES: usize = 32;

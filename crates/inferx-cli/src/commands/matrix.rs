@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
+use inferx_app::{Context, wiring};
 use inferx_config::{
-    matrix::{self, Evals, FullSweep, MatrixError, Request, Row, ScenarioKind, Selection, TestConfig, Value},
+    matrix::{self, Evals, FullSweep, Request, Row, ScenarioKind, Selection, TestConfig, Value},
     repo::Repository,
 };
 
 use crate::{
-    context::Context,
-    exit::{Exit, Failure, Result},
-    output, wiring,
+    exit::{Exit, Result},
+    output,
 };
 
 #[derive(Debug, Subcommand)]
@@ -262,15 +262,5 @@ impl From<TestConfigArgs> for Selection {
         config.concurrencies = args.conc;
         config.experiments = args.exp_names;
         Self::TestConfig(config)
-    }
-}
-
-impl From<MatrixError> for Failure {
-    fn from(error: MatrixError) -> Self {
-        match error {
-            MatrixError::Family(error) => error.into(),
-            MatrixError::Config(problem) => problem.into(),
-            other => Self::bad_input(other),
-        }
     }
 }

@@ -13,9 +13,10 @@ mod setup;
 mod slurm;
 
 use clap::Subcommand;
+use inferx_app::Context;
 use inferx_registry::{ImageRef, InvalidImageRef};
 
-use crate::{context::Context, exit::Result};
+use crate::exit::Result;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {

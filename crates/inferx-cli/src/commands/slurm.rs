@@ -1,9 +1,10 @@
 //! `inferx check-capacity` and `inferx preflight`.
 
 use clap::{Args, Subcommand};
+use inferx_app::{Context, json::preflight::FindingDocument, settings::FILE_NAME, wiring};
 use inferx_refresh::{
     CapacityRequest, Room,
-    preflight::{Defect, Finding, Readiness, Severity, Sighting, Subject, Verdict},
+    preflight::{Defect, Readiness, Sighting, Subject, Verdict},
 };
 use inferx_registry::{Architecture, ImageRef};
 use inferx_report::text::{self, Cell, Table, Tone};
@@ -11,11 +12,8 @@ use serde::Serialize;
 
 use crate::{
     commands::target_image,
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
-    settings::FILE_NAME,
-    wiring,
 };
 
 #[derive(Debug, Subcommand)]
@@ -127,16 +125,6 @@ struct PreflightDocument<'a> {
 }
 
 #[derive(Serialize)]
-pub(crate) struct FindingDocument<'a> {
-    rule: &'static str,
-    severity: Severity,
-    family: &'a str,
-    cluster: &'a str,
-    nodes: &'a [String],
-    message: String,
-}
-
-#[derive(Serialize)]
 struct NodeDocument<'a> {
     cluster: &'a str,
     /// Null for shared storage.
@@ -179,19 +167,6 @@ fn architectures(context: &Context, image: &ImageRef) -> Result<Vec<Architecture
         Err(error) => {
             output::note(format_args!("warning: {error}"));
             Ok(Vec::new())
-        }
-    }
-}
-
-impl<'a> FindingDocument<'a> {
-    pub(crate) fn new(family: &'a str, finding: &'a Finding) -> Self {
-        Self {
-            rule: finding.rule(),
-            severity: finding.severity(),
-            family,
-            cluster: finding.cluster(),
-            nodes: finding.nodes(),
-            message: finding.sentence().en,
         }
     }
 }

@@ -22,6 +22,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The family to refresh.
+    pub fn family(&self) -> &str {
+        &self.family
+    }
+
     /// Refreshes `family` to the successor that the image policy chooses.
     pub fn new(family: impl Into<String>) -> Self {
         Self { family: family.into(), target: None, again: false, allows_held: false, allows_mismatch: false }

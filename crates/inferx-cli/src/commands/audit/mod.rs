@@ -1,6 +1,5 @@
 //! `inferx audit`.
 
-pub(super) mod document;
 mod history;
 pub(super) mod text;
 
@@ -8,6 +7,7 @@ use std::{collections::HashMap, path::PathBuf};
 
 use clap::{Args, Subcommand};
 use indexmap::IndexSet;
+use inferx_app::{Context, wiring};
 use inferx_audit::{
     engine::Engine,
     family::{Audit, Auditor, Kind, Omission, Upgrade, Verdict},
@@ -19,13 +19,11 @@ use inferx_config::{
 };
 use inferx_registry::{Catalog, CommitId, ImagePolicy, ImageRef, Resolver};
 
-use self::{document::Document, text::Text};
+use self::text::Text;
 use crate::{
     commands::target_image,
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
-    wiring,
 };
 
 #[derive(Debug, Subcommand)]
@@ -85,7 +83,7 @@ impl Command {
         }
         match args.format.format {
             Format::Text => output::print(Text { survey: &survey, written: args.write, notes: args.notes })?,
-            Format::Json => output::json(&Document::new(&survey, args.write))?,
+            Format::Json => output::json(&inferx_app::json::audit(&survey, args.write))?,
         }
         for finding in survey.audits.iter().flat_map(Audit::unread) {
             let exit = match finding.kind {

@@ -3,17 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use inferx_app::{Context, json, settings::FILE_NAME, wiring};
 use inferx_baseline::{Baseline, BaselineError, Source};
 use inferx_config::repo::{Family, Repository};
 use inferx_report::figures::BaselineFigures;
 
-use super::baseline_json::{Document, Refused};
 use crate::{
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, ReportFormat},
-    settings::FILE_NAME,
-    wiring,
 };
 
 #[derive(Debug, Args)]
@@ -34,13 +31,13 @@ impl ShowBaseline {
         let family = repository.family(&self.family)?;
         let answer = self.obtain(context, &repository, family)?;
         if let (Err(error), ReportFormat::Json) = (&answer, self.format) {
-            output::json(&Refused::new(family.name(), error))?;
+            output::json(&json::no_baseline(family.name(), error))?;
         }
         let baseline = answer?;
         let figures = BaselineFigures::new(&baseline);
         match self.format {
             ReportFormat::Text => output::print(figures.terminal(output::width(), output::colour())),
-            ReportFormat::Json => output::json(&Document::new(&baseline)),
+            ReportFormat::Json => output::json(&json::baseline(&baseline)),
             ReportFormat::Markdown => output::print(figures.markdown()),
             ReportFormat::Html => output::print(figures.html()),
             ReportFormat::Csv => output::write(|out| figures.write_csv(out)),

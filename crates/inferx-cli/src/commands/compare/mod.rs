@@ -1,21 +1,18 @@
 //! `inferx baseline` and `inferx compare`.
 
 mod baseline;
-pub(super) mod baseline_json;
-pub(super) mod json;
 
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, ValueEnum};
 use inferx_adapters::dashboard::read_results;
+use inferx_app::{Context, settings::report::Percent};
 use inferx_baseline::{Comparison, Results, RunId, Statistic};
 use inferx_report::figures::ComparisonFigures;
 
 use crate::{
-    context::Context,
     exit::{Exit, Failure, Result},
     output,
-    settings::report::Percent,
 };
 
 #[derive(Debug, Subcommand)]
@@ -136,7 +133,7 @@ impl Compare {
         let figures = || ComparisonFigures::new(comparison);
         match self.format {
             Format::Text => output::print(figures().terminal(output::width(), output::colour())),
-            Format::Json => output::json(&json::Document::new(comparison)),
+            Format::Json => output::json(&inferx_app::json::compare(comparison)),
             Format::Markdown => output::print(figures().markdown()),
             Format::Html => output::print(figures().html(&format!(
                 "{} against {}",

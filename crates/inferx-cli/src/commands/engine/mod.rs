@@ -8,16 +8,15 @@ use std::{
 };
 
 use clap::{Args, Subcommand};
+use inferx_app::{Context, wiring};
 use inferx_audit::engine::{ArgumentRead, BrokenImport, Engine, Reach, Revision, Surface};
 use inferx_registry::{PortError, PortErrorKind};
 use inferx_report::text::terminal;
 use serde_json::json;
 
 use crate::{
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
-    wiring,
 };
 
 #[derive(Debug, Subcommand)]

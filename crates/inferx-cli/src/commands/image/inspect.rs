@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use clap::Args;
+use inferx_app::{Context, json::image::ProvenanceDocument, wiring};
 use inferx_registry::{Architecture, ImagePolicy, ImageRef, Inspection, Proof, Provenance, Resolver};
 use inferx_report::{provenance, text};
 use serde::Serialize;
 
 use crate::{
-    context::Context,
     exit::{Exit, Result},
     output::{self, Format, FormatArg},
-    wiring,
 };
 
 #[derive(Debug, Args)]
@@ -32,24 +31,6 @@ struct Document<'a> {
     /// Those that every platform has.
     labels: BTreeMap<&'a str, &'a str>,
     manifests: Vec<Manifest<'a>>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct ProvenanceDocument<'a> {
-    image: String,
-    digest: &'a str,
-    platforms: &'a [String],
-    created: Option<String>,
-    toolkit: Option<String>,
-    source: Source<'a>,
-}
-
-#[derive(Serialize)]
-struct Source<'a> {
-    repository: Option<&'a str>,
-    commit: Option<&'a str>,
-    status: &'static str,
-    reason: String,
 }
 
 #[derive(Serialize)]
@@ -94,35 +75,6 @@ impl<'a> Document<'a> {
             provenance: ProvenanceDocument::new(provenance),
             labels: shared.map(|(name, value)| (name.as_str(), value.as_str())).collect(),
             manifests: manifests.collect(),
-        }
-    }
-}
-
-impl<'a> ProvenanceDocument<'a> {
-    pub(crate) fn new(provenance: &'a Provenance) -> Self {
-        Self {
-            image: provenance.image.to_string(),
-            digest: provenance.digest.as_str(),
-            platforms: &provenance.platforms,
-            created: provenance.created.map(|time| time.to_string()),
-            toolkit: provenance.toolkit.as_ref().map(ToString::to_string),
-            source: Source::new(provenance),
-        }
-    }
-}
-
-impl<'a> Source<'a> {
-    fn new(provenance: &'a Provenance) -> Self {
-        let status = match provenance.proof {
-            Proof::GitTag(_) | Proof::ImageTag => "proven",
-            Proof::Mismatch { .. } => "mismatch",
-            _ => "unproven",
-        };
-        Self {
-            repository: provenance.source.as_deref(),
-            commit: provenance.revision.as_ref().map(|commit| commit.as_str()),
-            status,
-            reason: provenance.proof.to_string(),
         }
     }
 }

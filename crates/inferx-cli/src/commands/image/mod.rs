@@ -5,8 +5,9 @@ mod next;
 mod outdated;
 
 use clap::Subcommand;
+use inferx_app::Context;
 
-use crate::{context::Context, exit::Result};
+use crate::exit::Result;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {

@@ -7,16 +7,14 @@ use std::{
 };
 
 use clap::Args;
+use inferx_app::{Context, input, wiring};
 use inferx_registry::{Catalog, ImagePolicy, ImageRef, Resolver, Standing, Status};
 use inferx_report::text;
 use serde::Serialize;
 
 use crate::{
-    context::Context,
     exit::{Exit, Failure, Result},
-    input,
     output::{self, Format, FormatArg},
-    wiring,
 };
 
 const MAX_TAG_FILE_BYTES: u64 = 32 << 20;

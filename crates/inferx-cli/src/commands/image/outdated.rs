@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
+use inferx_app::{Context, wiring};
 use inferx_config::repo::{Family, Repository};
 use inferx_registry::{ImagePolicy, ImageRef, Resolver, Standing, Status};
 use inferx_report::{
@@ -13,10 +14,8 @@ use inferx_report::{
 use serde::Serialize;
 
 use crate::{
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, ReportFormat},
-    wiring,
 };
 
 #[derive(Debug, Args)]

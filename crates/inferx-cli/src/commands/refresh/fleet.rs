@@ -1,22 +1,18 @@
 //! `inferx sweep` and `inferx status`.
 
 use clap::Args;
-use inferx_refresh::{Cause, Disposition, Error, Line, Outcome, Pass, Skip, Summary};
-use inferx_registry::{ImageRef, Timestamp};
+use inferx_app::{Context, Purpose, json};
+use inferx_refresh::{Disposition, Error, Line, Outcome, Summary};
 use inferx_report::{
     figures,
     fleet::{Fleet, Row},
     text::Tone,
 };
-use serde::Serialize;
 
-use super::{Places, StateDir, outages::Outages, summary};
+use super::{Places, StateDir, summary};
 use crate::{
-    clock::Clock,
-    context::Context,
-    exit::{Exit, Failure, Result},
+    exit::{self, Exit, Failure, Result},
     output::{self, ReportFormat},
-    wiring::refresher::{Purpose, Wired},
 };
 
 #[derive(Debug, Args)]
@@ -45,43 +41,12 @@ pub(crate) struct Status {
     format: ReportFormat,
 }
 
-#[derive(Serialize)]
-struct Document<T> {
-    families: Vec<T>,
-    errors: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct LineDocument<'a> {
-    family: &'a str,
-    status: &'static str,
-    outcome: Option<Outcome>,
-    cause: Option<&'static str>,
-    reason: String,
-    image: Option<&'a ImageRef>,
-    next: Option<&'a ImageRef>,
-    latest_release: Option<&'a str>,
-    /// When there is something to do again.
-    until: Option<Timestamp>,
-    refresh: Option<summary::Document<'a>>,
-}
-
 impl Sweep {
     pub(super) fn run(self, context: &Context) -> Result {
-        let (wired, clock) = (self.places.open(context, Purpose::Run)?, Clock::new(context)?);
-        let Wired { refresher, ports, .. } = &wired;
-        wired.hosting.reserve()?;
-        let now = || clock.now();
-        let mut pass =
-            if self.recover { refresher.recover(ports, &now) } else { refresher.sweep(ports, &now) }?;
-        if !self.no_wait || clock.jumps() {
-            wait_for(&mut pass, &wired, &clock)?;
-        }
-        let errors = || pass.selection_error.iter().map(ToString::to_string).collect();
-        let document =
-            || Document { families: pass.lines.iter().map(LineDocument::new).collect(), errors: errors() };
-        let fleet = || Fleet::new("Sweep", pass.lines.iter().map(|line| line_row(&wired, line)).collect());
-        output::fleet(self.format, || fleet().with_time(context.now()), document)?;
+        let pass = self.places.open(context, Purpose::Run)?.sweep(!self.recover, !self.no_wait)?;
+        let fleet =
+            || Fleet::new("Sweep", pass.lines.iter().map(line_row).collect()).with_time(context.now());
+        output::fleet(self.format, fleet, || json::sweep(&pass))?;
 
         let failure = pass.errors().map(|error| Failure::from(error.clone())).max_by_key(Failure::exit);
         match (failure, pass.wake()) {
@@ -96,54 +61,14 @@ impl Sweep {
     }
 }
 
-/// Advances what is in flight until nothing is, or until a service has been out for too long.
-fn wait_for(pass: &mut Pass, wired: &Wired, clock: &Clock<'_>) -> Result<()> {
-    let (mut wake, mut outages, mut said) = (pass.wake(), Outages::default(), 0);
-    while let Some(until) = wake {
-        let waiting =
-            pass.lines.iter().filter(|line| matches!(line.disposition, Disposition::Waiting(..))).count();
-        if std::mem::replace(&mut said, waiting) != waiting && !clock.jumps() {
-            output::note(format_args!("{waiting} in flight (next look at {})", until.minute()));
-        }
-        clock.wait_until(until);
-        let later = wired.refresher.recover(&wired.ports, &|| clock.now());
-        wake = match &later {
-            Ok(later) => outages.retry(later.errors(), clock.now()),
-            Err(error) => outages.retry([error], clock.now()),
-        };
-        match later {
-            Ok(later) => {
-                wake = wake.or(later.wake());
-                pass.update(later);
-                if wake.is_none() {
-                    note_ended_elsewhere(pass, wired)?;
-                }
-            }
-            Err(error) if wake.is_none() => return Err(error.into()),
-            Err(_) => {}
-        }
-    }
-    Ok(())
-}
-
-/// A refresh that another process finished is no longer in any pass.
-fn note_ended_elsewhere(pass: &mut Pass, wired: &Wired) -> Result<()> {
-    for line in pass.lines.iter_mut().filter(|line| matches!(line.disposition, Disposition::Waiting(..))) {
-        if let Some(summary) =
-            wired.refresher.summary(&wired.ports, &line.family)?.filter(|it| it.ended.is_some())
-        {
-            line.disposition = Disposition::Ended(summary.into());
-        }
-    }
-    Ok(())
-}
-
 impl Status {
     pub(super) fn run(self, context: &Context) -> Result {
-        let wired = self.state.open(context, Purpose::Status)?;
+        let session = self.state.open(context, Purpose::Status)?;
         let read = match &self.family {
-            Some(family) => wired.refresher.summary(&wired.ports, family).transpose().into_iter().collect(),
-            None => wired.refresher.summaries(&wired.ports)?,
+            Some(family) => {
+                session.refresher.summary(&session.ports, family).transpose().into_iter().collect()
+            }
+            None => session.refresher.summaries(&session.ports)?,
         };
         let (mut summaries, mut errors) = (Vec::new(), Vec::<Error>::new());
         for summary in read {
@@ -154,27 +79,20 @@ impl Status {
         }
         summaries.sort_by_key(|summary| summary.ended.is_some());
         if let Some(family) = self.family.as_ref().filter(|_| summaries.is_empty() && errors.is_empty()) {
-            wired.repository()?.family(family)?;
+            session.repository()?.family(family)?;
         }
         match (&self.family, &summaries[..], self.format) {
             (Some(_), [summary], ReportFormat::Text) => {
-                summary::print(&wired, summary, output::Format::Text)?
+                summary::print(&session, summary, output::Format::Text)?
             }
             (_, [], ReportFormat::Text) if errors.is_empty() => output::print("No refresh has begun.\n")?,
             _ => {
-                let rows = || summaries.iter().map(|summary| summary_row(&wired, summary)).collect();
-                let document = || Document {
-                    families: summaries.iter().map(summary::Document::new).collect(),
-                    errors: errors.iter().map(ToString::to_string).collect(),
-                };
-                output::fleet(
-                    self.format,
-                    || Fleet::new("Refreshes", rows()).with_time(context.now()),
-                    document,
-                )?;
+                let rows = || summaries.iter().map(summary_row).collect();
+                let fleet = || Fleet::new("Refreshes", rows()).with_time(context.now());
+                output::fleet(self.format, fleet, || json::status(&summaries, &errors))?;
             }
         }
-        Ok(errors.into_iter().map(|error| Failure::from(error).report()).max().unwrap_or(Exit::Done))
+        Ok(errors.into_iter().map(exit::report).max().unwrap_or(Exit::Done))
     }
 }
 
@@ -187,7 +105,7 @@ fn tone(outcome: Outcome) -> Tone {
     }
 }
 
-fn summary_row(wired: &Wired, summary: &Summary) -> Row {
+fn summary_row(summary: &Summary) -> Row {
     let outcome = summary.ended.and(summary.outcome());
     let image = summary.old_image.as_ref().map(ToString::to_string).unwrap_or_default();
     let (status, tone) =
@@ -198,11 +116,11 @@ fn summary_row(wired: &Wired, summary: &Summary) -> Row {
         (Some(cause), Some(_)) => cause.sentence().en,
         _ => format!("Now: {}.", summary.step),
     };
-    if let Some(comparison) = summary::measured(summary).filter(|_| outcome.is_some()) {
+    if let Some(comparison) = summary.comparison.as_ref().filter(|it| it.has_results() && outcome.is_some()) {
         row.reason =
             format!("Verdict: {} {}", figures::headline(comparison, &comparison.verdict()).en, row.reason);
     }
-    row.link = summary::place(wired, summary, "pull-request.md").filter(|_| wired.hosting.local.is_none());
+    row.link = summary.pull_request.as_ref().and_then(|pull| pull.url.clone());
     row
 }
 
@@ -213,22 +131,13 @@ fn line_outcome(line: &Line) -> Option<Outcome> {
     }
 }
 
-fn line_status(line: &Line) -> (&'static str, Tone) {
-    match &line.disposition {
+fn line_row(line: &Line) -> Row {
+    let (status, tone) = match &line.disposition {
+        Disposition::Ended(summary) => return summary_row(summary),
         Disposition::Waiting(..) => ("in-flight", Tone::Warning),
-        Disposition::Ended(_) => {
-            line_outcome(line).map_or(("ended", Tone::Plain), |it| (it.as_str(), tone(it)))
-        }
         Disposition::Skipped(_) => ("skipped", Tone::Plain),
         _ => ("error", Tone::Bad),
-    }
-}
-
-fn line_row(wired: &Wired, line: &Line) -> Row {
-    if let Disposition::Ended(summary) = &line.disposition {
-        return summary_row(wired, summary);
-    }
-    let (status, tone) = line_status(line);
+    };
     let mut row = Row::new(
         &line.family,
         line.image.as_ref().map(ToString::to_string).unwrap_or_default(),
@@ -238,33 +147,4 @@ fn line_row(wired: &Wired, line: &Line) -> Row {
     row.next = line.standing.as_ref().and_then(|standing| standing.next.as_ref()).map(ToString::to_string);
     row.reason = line.reason();
     row
-}
-
-impl<'a> LineDocument<'a> {
-    fn new(line: &'a Line) -> Self {
-        let (until, refresh) = match &line.disposition {
-            Disposition::Waiting(until, _) | Disposition::Skipped(Skip::CoolingDown(_, until)) => {
-                (Some(*until), None)
-            }
-            Disposition::Ended(summary) => (None, Some(summary::Document::new(summary))),
-            _ => (None, None),
-        };
-        let cause = match &line.disposition {
-            Disposition::Skipped(Skip::Declined(cause)) => Some(&**cause),
-            Disposition::Ended(summary) => summary.cause.as_ref(),
-            _ => None,
-        };
-        Self {
-            family: &line.family,
-            status: if refresh.is_some() { "ended" } else { line_status(line).0 },
-            outcome: cause.map(Cause::outcome),
-            cause: cause.map(Cause::id),
-            reason: line.reason(),
-            image: line.image.as_ref(),
-            next: line.standing.as_ref().and_then(|standing| standing.next.as_ref()),
-            latest_release: line.latest_release.as_deref(),
-            until,
-            refresh,
-        }
-    }
 }

@@ -3,26 +3,17 @@
 mod apply;
 mod drive;
 mod fleet;
-mod outages;
 mod plan;
-mod plan_json;
 mod summary;
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use inferx_app::{Context, Purpose, Session};
 use inferx_refresh::Request;
 use inferx_registry::ImageRef;
 
-use crate::{
-    commands::target_image,
-    context::Context,
-    exit::Result,
-    wiring::{
-        self,
-        refresher::{Purpose, Wired},
-    },
-};
+use crate::{commands::target_image, exit::Result};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -94,14 +85,14 @@ struct Places {
 }
 
 impl StateDir {
-    fn open(&self, context: &Context, purpose: Purpose) -> Result<Wired> {
-        wiring::refresher::open(context, purpose, self.state_dir.as_deref(), None)
+    fn open<'a>(&self, context: &'a Context, purpose: Purpose) -> Result<Session<'a>> {
+        Session::open(context, purpose, self.state_dir.as_deref(), None)
     }
 }
 
 impl Places {
-    fn open(&self, context: &Context, purpose: Purpose) -> Result<Wired> {
-        wiring::refresher::open(context, purpose, self.state.state_dir.as_deref(), self.wheels.as_deref())
+    fn open<'a>(&self, context: &'a Context, purpose: Purpose) -> Result<Session<'a>> {
+        Session::open(context, purpose, self.state.state_dir.as_deref(), self.wheels.as_deref())
     }
 }
 

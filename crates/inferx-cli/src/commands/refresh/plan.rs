@@ -1,6 +1,7 @@
 //! `inferx plan`.
 
 use clap::Args;
+use inferx_app::{Context, Purpose, json};
 use inferx_refresh::Planner;
 use inferx_registry::{ImageRef, Timestamp, in_parallel};
 use inferx_report::{
@@ -9,16 +10,11 @@ use inferx_report::{
     text::{self, Cell, Table},
 };
 
-use super::{
-    Places, Wanted,
-    plan_json::{Document, Documents},
-};
+use super::{Places, Wanted};
 use crate::{
     commands::audit::text::FamilyText,
-    context::Context,
     exit::{Exit, Failure, Result},
     output::{self, Format, FormatArg},
-    wiring::refresher::Purpose,
 };
 
 /// Most of a plan is waiting for services, so more families are planned at once than there are cores.
@@ -44,13 +40,13 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(super) fn run(self, context: &Context) -> Result {
-        let wired = self.places.open(context, Purpose::Plan)?;
-        let planner = wired.refresher.planner(&wired.ports, wired.repository()?);
+        let session = self.places.open(context, Purpose::Plan)?;
+        let planner = session.refresher.planner(&session.ports, session.repository()?);
         let Some(family) = &self.family else {
             return plan_all(
                 &planner,
                 &self.wanted,
-                &wired.repository()?.names().collect::<Vec<_>>(),
+                &session.repository()?.names().collect::<Vec<_>>(),
                 context.now(),
                 self.format.format,
             );
@@ -60,10 +56,10 @@ impl Plan {
             return Err(error.clone().into());
         }
         match self.format.format {
-            Format::Json => output::json(&Document::new(&plan))?,
+            Format::Json => output::json(&json::plan(&plan))?,
             Format::Text => output::print(words(&plan))?,
         }
-        let unanswered = plan.unanswered.iter().map(|error| Failure::from(error.clone()).report());
+        let unanswered = plan.unanswered.iter().map(|error| crate::exit::report(error.clone()));
         // With the image in hand, even "not found" means that a service did not tell what was asked.
         let unanswered = unanswered.map(|exit| if exit == Exit::No { Exit::NoAnswer } else { exit });
         Ok(unanswered.max().unwrap_or(exit(&plan)))
@@ -87,14 +83,12 @@ fn plan_all(
     let plans =
         families.chunks(BATCH).flat_map(|batch| in_parallel(THREADS, batch, plan)).filter_map(|plan| {
             worst.set(
-                worst
-                    .get()
-                    .max(plan.as_ref().map_or_else(|error| Failure::from(error.clone()).report(), exit)),
+                worst.get().max(plan.as_ref().map_or_else(|error| crate::exit::report(error.clone()), exit)),
             );
             plan.ok()
         });
     match format {
-        Format::Json => output::json(&Documents::new(plans))?,
+        Format::Json => output::json(&json::plans(plans))?,
         Format::Text => output::print(overview(plans).terminal(output::width(), output::colour()))?,
     }
     Ok(worst.get())

@@ -3,14 +3,12 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
 use clap::Args;
+use inferx_app::{Context, settings::FILE_NAME, wiring};
 use inferx_config::{files::Changes, repo::Repository};
 
 use crate::{
-    context::Context,
     exit::{Exit, Failure, Result},
     output,
-    settings::FILE_NAME,
-    wiring,
 };
 
 const TEMPLATE: &str = include_str!("init.toml");

@@ -5,13 +5,12 @@ mod init;
 
 use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
+use inferx_app::{Context, settings::Settings};
 
 use crate::{
     Cli,
-    context::Context,
     exit::{Exit, Result},
     output,
-    settings::Settings,
 };
 
 #[derive(Debug, Subcommand)]

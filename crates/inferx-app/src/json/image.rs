@@ -1,0 +1,51 @@
+//! Where an image came from.
+
+use inferx_registry::{Proof, Provenance};
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub struct ProvenanceDocument<'a> {
+    image: String,
+    digest: &'a str,
+    platforms: &'a [String],
+    created: Option<String>,
+    toolkit: Option<String>,
+    source: Source<'a>,
+}
+
+#[derive(Debug, Serialize)]
+struct Source<'a> {
+    repository: Option<&'a str>,
+    commit: Option<&'a str>,
+    status: &'static str,
+    reason: String,
+}
+
+impl<'a> ProvenanceDocument<'a> {
+    pub fn new(provenance: &'a Provenance) -> Self {
+        Self {
+            image: provenance.image.to_string(),
+            digest: provenance.digest.as_str(),
+            platforms: &provenance.platforms,
+            created: provenance.created.map(|time| time.to_string()),
+            toolkit: provenance.toolkit.as_ref().map(ToString::to_string),
+            source: Source::new(provenance),
+        }
+    }
+}
+
+impl<'a> Source<'a> {
+    fn new(provenance: &'a Provenance) -> Self {
+        let status = match provenance.proof {
+            Proof::GitTag(_) | Proof::ImageTag => "proven",
+            Proof::Mismatch { .. } => "mismatch",
+            _ => "unproven",
+        };
+        Self {
+            repository: provenance.source.as_deref(),
+            commit: provenance.revision.as_ref().map(|commit| commit.as_str()),
+            status,
+            reason: provenance.proof.to_string(),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! One refresh, and one family's line in a sweep.
+
+use inferx_refresh::{Cause, Disposition, Line, Outcome, PullText, Skip, Summary};
+use inferx_registry::{ImageRef, Timestamp};
+use inferx_report::pull::RunLink;
+use serde::Serialize;
+
+use super::compare;
+
+#[derive(Serialize)]
+pub(super) struct Document<'a> {
+    family: &'a str,
+    /// Null until the refresh has ended.
+    outcome: Option<Outcome>,
+    /// On the latest results; null if nothing was measured.
+    verdict: Option<compare::Summary<'a>>,
+    waivers: Vec<&'a str>,
+    state: String,
+    cause: Option<&'static str>,
+    reason: Option<String>,
+    reason_code: Option<&'a str>,
+    old_image: Option<&'a ImageRef>,
+    image: Option<&'a ImageRef>,
+    began: Timestamp,
+    ended: Option<Timestamp>,
+    repairs: u32,
+    runs: Vec<RunDocument<'a>>,
+    pull_request: Option<PullDocument<'a>>,
+}
+
+#[derive(Serialize)]
+struct RunDocument<'a> {
+    id: &'a str,
+    url: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct PullDocument<'a> {
+    number: u64,
+    url: Option<&'a str>,
+    title: &'a str,
+    body: &'a str,
+    comments: &'a [String],
+}
+
+impl<'a> Document<'a> {
+    pub(super) fn new(summary: &'a Summary) -> Self {
+        let run = |run: &'a RunLink| RunDocument { id: run.id.as_str(), url: run.url.as_deref() };
+        let pull = |pull: &'a PullText| PullDocument {
+            number: pull.number,
+            url: pull.url.as_deref(),
+            title: &pull.title,
+            body: &pull.body,
+            comments: &pull.comments,
+        };
+        Self {
+            family: &summary.family,
+            outcome: summary.ended.and(summary.outcome()),
+            verdict: summary.comparison.as_ref().filter(|it| it.has_results()).map(compare::Summary::new),
+            waivers: summary.waivers.iter().map(|waiver| waiver.en.as_str()).collect(),
+            state: summary.step.to_string(),
+            cause: summary.cause.as_ref().map(Cause::id),
+            reason: summary.cause.as_ref().map(|cause| cause.sentence().en),
+            reason_code: summary.cause.as_ref().and_then(|cause| cause.code()),
+            old_image: summary.old_image.as_ref(),
+            image: summary.image.as_ref(),
+            began: summary.began,
+            ended: summary.ended,
+            repairs: summary.repairs,
+            runs: summary.runs.iter().map(run).collect(),
+            pull_request: summary.pull_request.as_ref().map(pull),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct LineDocument<'a> {
+    family: &'a str,
+    status: &'static str,
+    outcome: Option<Outcome>,
+    cause: Option<&'static str>,
+    reason: String,
+    image: Option<&'a ImageRef>,
+    next: Option<&'a ImageRef>,
+    latest_release: Option<&'a str>,
+    /// When there is something to do again.
+    until: Option<Timestamp>,
+    refresh: Option<Document<'a>>,
+}
+
+impl<'a> LineDocument<'a> {
+    pub(super) fn new(line: &'a Line) -> Self {
+        let (until, refresh) = match &line.disposition {
+            Disposition::Waiting(until, _) | Disposition::Skipped(Skip::CoolingDown(_, until)) => {
+                (Some(*until), None)
+            }
+            Disposition::Ended(summary) => (None, Some(Document::new(summary))),
+            _ => (None, None),
+        };
+        let cause = match &line.disposition {
+            Disposition::Skipped(Skip::Declined(cause)) => Some(&**cause),
+            Disposition::Ended(summary) => summary.cause.as_ref(),
+            _ => None,
+        };
+        Self {
+            family: &line.family,
+            status: match line.disposition {
+                Disposition::Waiting(..) => "in-flight",
+                Disposition::Ended(_) => "ended",
+                Disposition::Skipped(_) => "skipped",
+                _ => "error",
+            },
+            outcome: cause.map(Cause::outcome),
+            cause: cause.map(Cause::id),
+            reason: line.reason(),
+            image: line.image.as_ref(),
+            next: line.standing.as_ref().and_then(|standing| standing.next.as_ref()),
+            latest_release: line.latest_release.as_deref(),
+            until,
+            refresh,
+        }
+    }
+}

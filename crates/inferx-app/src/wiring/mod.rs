@@ -1,0 +1,11 @@
+//! Builds each port from the settings and the environment.
+
+pub mod capacity;
+pub mod dashboard;
+pub mod engines;
+pub(crate) mod forge;
+pub mod hooks;
+pub(crate) mod refresher;
+pub mod registry;
+pub mod repo;
+pub mod slurm;
