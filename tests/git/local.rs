@@ -197,5 +197,6 @@ fn a_scratch_copy_sees_the_state_and_changes_nothing() {
 fn a_folder_past_the_limit_is_refused_by_its_largest_file() {
     let sandbox = folder();
     fs::File::create(sandbox.path("work/weights.bin")).unwrap().set_len(600 << 20).unwrap();
+    sandbox.write("work/runners/launch.sh", "serve weights.bin\n");
     assert!(forge(&sandbox).base().unwrap_err().message().ends_with("the largest is weights.bin"));
 }

@@ -71,3 +71,39 @@ fn a_check_command_cannot_publish_a_secret_that_it_was_not_given() {
     let report = refresh(&lab, "demo", 1).to_string();
     assert!(report.contains("[redacted]") && !report.contains("planted"), "{report}");
 }
+
+#[test]
+fn untracked_files_are_shipped_and_stored_only_if_the_run_refers_to_them() {
+    for is_checkout in [true, false] {
+        let Some(lab) = Lab::start() else { return };
+        let lab = team_in(lab, "", SBATCH);
+        let write = |path: &str, text: &str| lab.sandbox.write(&format!("repo/{path}"), text);
+        if is_checkout {
+            write("staged.txt", "");
+            lab.sandbox.git("repo", &["add", "staged.txt"]);
+        } else {
+            fs::remove_dir_all(lab.sandbox.path("repo/.git")).unwrap();
+        }
+        for private in
+            [".env", "site/.env.local", "notes.txt", "site/keys.sh", "runners/token", "data/rows.csv"]
+        {
+            write(private, "planted");
+        }
+        let needs = "source site/lib.sh # Not .env\n# Nor notes.txt\n";
+        write("site/benchmark.sh", &(lab.sandbox.read("repo/site/benchmark.sh") + needs));
+        write(
+            "site/lib.sh",
+            r#"cat "$PWD/site/tuning/$PRECISION.json" ./prompts/a/b.txt; ls /data prompts/ || true"#,
+        );
+        ["site/tuning/fp8.json", "prompts/a/b.txt", "prompts/c.txt"].iter().for_each(|path| write(path, ""));
+        assert_eq!(refresh(&lab, "demo", 0)["outcome"], "validated");
+
+        let script = r#"for run in "$0"/*; do tar -tzf "$run/tree.tar.gz"; tar -xzOf "$run/tree.tar.gz"; done
+            git --git-dir=$(echo repo/.inferx/*.git) cat-file --batch-all-objects --batch"#;
+        let stored = lab.sandbox.command("sh").args(["-ec", script]).arg(lab.work_dir()).output().unwrap();
+        assert!(stored.status.success());
+        let stored = String::from_utf8_lossy(&stored.stdout);
+        assert!(!stored.contains("planted") && stored.contains("prompts/c.txt"), "{stored}");
+        assert_eq!(stored.contains("staged.txt"), is_checkout);
+    }
+}

@@ -92,6 +92,13 @@ impl Checkout {
         Ok(super::names(&lines).filter_map(|line| line.get("XY ".len()..)).map(Vec::from).collect())
     }
 
+    /// The paths in the index, each ended by a NUL.
+    #[cfg(feature = "local")]
+    pub(crate) fn tracked(&self) -> Result<Vec<u8>, PortError> {
+        let list = self.objects.launcher.git(&["-c", "core.fsmonitor=false", "ls-files", "-z"]);
+        super::command::output(list.dir(&self.root))
+    }
+
     pub(super) fn objects_dir(&self) -> PathBuf {
         self.common_dir.join("objects")
     }

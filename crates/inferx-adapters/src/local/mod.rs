@@ -18,6 +18,7 @@
 //! ```
 
 mod forge;
+mod needed;
 mod patch;
 mod record;
 mod separation;

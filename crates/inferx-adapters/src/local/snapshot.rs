@@ -1,6 +1,7 @@
 //! The base commit: what the user's folder holds now.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs::{self, Metadata},
     io,
@@ -31,7 +32,7 @@ struct Look {
     paths: Vec<(PathBuf, Option<Stat>)>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 struct Stat {
     mode: Mode,
     size: u64,
@@ -51,9 +52,10 @@ impl Source {
         if let Some((_, base)) = latest.as_ref().filter(|(seen, _)| *seen == look) {
             return Ok(base.clone());
         }
-        let base = match (&look.head, &look.paths[..]) {
+        let needed = self.needed(git, &look)?;
+        let base = match (&needed.head, &needed.paths[..]) {
             (Some(head), []) => head.clone(),
-            _ => self.snapshot(git, &look)?,
+            _ => self.snapshot(git, &needed)?,
         };
         git.keep(&format!("{BASES}/{base}"), &base)?;
         *latest = Some((look, base.clone()));
@@ -81,6 +83,20 @@ impl Source {
         paths.sort_by(|a, b| (a.1.is_some(), &a.0).cmp(&(b.1.is_some(), &b.0)));
         paths.dedup();
         Ok(Look { head, paths })
+    }
+
+    /// Leaves out the untracked files that no run refers to, which may be private.
+    fn needed(&self, git: &Git, look: &Look) -> Result<Look, PortError> {
+        let index = git.checkout().map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default();
+        let tracked: HashSet<&Path> = names(&index).map(|name| Path::new(OsStr::from_bytes(name))).collect();
+        let present = look.paths.iter().filter(|(_, stat)| stat.is_some()).map(|(path, _)| path.as_path());
+        let untracked: Vec<&Path> = present.filter(|path| !tracked.contains(path)).collect();
+        let unneeded = super::needed::unneeded(&self.root, &Vec::from_iter(tracked), &untracked);
+        unneeded
+            .iter()
+            .for_each(|path| log::debug!("{} is untracked, and no run refers to it", path.display()));
+        let paths = look.paths.iter().filter(|(path, _)| !unneeded.contains(path.as_path()));
+        Ok(Look { head: look.head.clone(), paths: paths.cloned().collect() })
     }
 
     fn snapshot(&self, git: &Git, look: &Look) -> Result<CommitId, PortError> {
