@@ -7,7 +7,11 @@ use std::{
 };
 
 use inferx_baseline::RunId;
-use inferx_config::{files::Files, matrix, repo::Repository};
+use inferx_config::{
+    files::Files,
+    matrix,
+    repo::{LoadError, Repository},
+};
 use inferx_refresh::{Candidate, Dispatch, Forge, Stage};
 use inferx_registry::{CommitId, PortError, PortErrorKind};
 use serde_json::json;
@@ -116,7 +120,11 @@ impl Actions {
         if !Workflow::read(&*files, file)?.is_some_and(forgets) {
             return Ok(());
         }
-        let repository = Repository::load(files).map_err(rejected)?;
+        let repository = Repository::load(files).map_err(|error| match error {
+            // A rejection would end the refresh, and the files may be readable a moment later.
+            LoadError::Files(error) => error,
+            broken => rejected(broken),
+        })?;
         let family = repository.family(&candidate.family).map_err(rejected)?;
         let jobs = matrix::sweep(&repository, family).map_err(rejected)?;
         if family.is_multinode() && jobs.iter().any(|job| job.is_eval_only() && job.is_agentic()) {
