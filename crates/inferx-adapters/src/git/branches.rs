@@ -11,7 +11,7 @@ impl Git {
     /// A branch's head as it is now, with its commits fetched.
     pub fn branch(&self, name: &str) -> Result<Option<CommitId>, PortError> {
         let reference = reference(name)?;
-        if self.is_blank() || (self.remote.is_some() && !self.fetch(&[mirror(&reference)])?) {
+        if self.was_never_made() || (self.remote.is_some() && !self.fetch(&[mirror(&reference)])?) {
             return Ok(None);
         }
         self.open()?.objects.commit(&reference)
@@ -34,7 +34,7 @@ impl Git {
 
     /// This repository's own references in `namespace`, named without it.
     pub(super) fn here(&self, namespace: &str, prefix: &str) -> Result<Vec<Branch>, PortError> {
-        if self.is_blank() {
+        if self.was_never_made() {
             return Ok(Vec::new());
         }
         parse(
@@ -50,7 +50,7 @@ impl Git {
     pub fn move_branch(&self, request: &BranchMove) -> Result<(), PortError> {
         let BranchMove { name, from, to, .. } = request;
         let Err(failure) = self.swap(&reference(name)?, from.as_ref(), to.as_ref()) else { return Ok(()) };
-        // Servers word a lost race in many ways, and a push that failed may have arrived.
+        // The error's text does not tell a lost race from a lost reply, so the branch is read again.
         match self.branch(name) {
             Ok(now) if now == *to => Ok(()),
             Ok(now) if now != *from => {
@@ -92,7 +92,7 @@ impl Git {
 
     /// The commit that [`keep`](Self::keep) was given, unless it is lost.
     pub(crate) fn kept(&self, reference: &str) -> Result<Option<CommitId>, PortError> {
-        if self.is_blank() { Ok(None) } else { self.open()?.objects.commit(reference) }
+        if self.was_never_made() { Ok(None) } else { self.open()?.objects.commit(reference) }
     }
 }
 

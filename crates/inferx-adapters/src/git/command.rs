@@ -23,12 +23,10 @@ const KEPT: [&str; 4] = ["GIT_SSL_", "GIT_SSH", "GIT_PROXY_", "GIT_EXEC_PATH"];
 /// Where the user's configuration is found, when that is wanted.
 const USER_CONFIG: &str = "GIT_CONFIG_";
 
-const OWN_SETTINGS: [(&str, &str); 11] = [
+const OWN_SETTINGS: [(&str, &str); 10] = [
     ("core.attributesFile", "/dev/null"),
     ("core.excludesFile", "/dev/null"),
     ("core.compression", "1"),
-    // A power cut must not leave a journal's branch on an empty object.
-    ("core.fsync", "loose-object,reference"),
     // A pack arrives whole or not at all, so a commit that is present is also complete.
     ("fetch.unpackLimit", "1"),
     ("gc.autoDetach", "false"),

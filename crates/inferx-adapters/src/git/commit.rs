@@ -4,39 +4,24 @@ use inferx_config::files::Files;
 use inferx_refresh::NewCommit;
 use inferx_registry::{CommitId, PortError, PortErrorKind, Timestamp};
 
-use super::{Git, command::text, commit_id, error, repository::no_such_commit};
+use super::{
+    Git,
+    command::text,
+    commit_id,
+    entry::{Mode, quoted},
+    error,
+    repository::no_such_commit,
+};
 
 const IDENTITY: &str = "inferx <inferx@localhost>";
 
-/// Named because the format asks for it, and reset before it would be written.
+/// `fast-import` needs a reference for each commit. This one is reset, so it is never written.
 const UNWRITTEN: &str = "refs/inferx/draft";
-
-/// What kind of file an entry is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Plain,
-    Executable,
-    Link,
-}
 
 /// The files of a commit to be: those of a base commit, if any, and then edits.
 #[derive(Debug, Default)]
 pub(crate) struct Draft {
     edits: Vec<u8>,
-}
-
-impl Mode {
-    pub(super) fn parse(octal: &str) -> Self {
-        [Self::Executable, Self::Link].into_iter().find(|mode| mode.octal() == octal).unwrap_or(Self::Plain)
-    }
-
-    fn octal(self) -> &'static str {
-        match self {
-            Self::Plain => "100644",
-            Self::Executable => "100755",
-            Self::Link => "120000",
-        }
-    }
 }
 
 impl Draft {
@@ -107,13 +92,4 @@ impl Git {
 
 fn data(bytes: &[u8]) -> Vec<u8> {
     [format!("data {}\n", bytes.len()).as_bytes(), bytes, b"\n"].concat()
-}
-
-/// A path as a C string, in which no byte can end the line.
-pub(super) fn quoted(path: &[u8]) -> String {
-    let escape = |&byte: &u8| match byte {
-        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"{}\"", path.iter().map(escape).collect::<String>())
 }

@@ -6,20 +6,20 @@ use inferx_registry::{PortError, PortErrorKind};
 
 use super::{
     Checkout, at,
+    bare::BareRepository,
     command::{output, text},
-    commit::quoted,
-    disk::{replace, take_turn},
-    repository::Opened,
+    disk::{lock, replace},
+    entry::quoted,
 };
 use crate::process::Process;
 
 /// Every base is kept under this prefix, which also tells bases from candidates' commits.
 pub(crate) const BASES: &str = "refs/inferx/bases";
 
-impl Opened {
+impl BareRepository {
     /// Copies a commit and its files, but not its history.
     pub(super) fn copy_commit(&self, from: Option<&Checkout>, commit: &str) -> Result<(), PortError> {
-        let _turn = take_turn(&self.folder.join("inferx-copying"))?;
+        let _lock = lock(&self.folder.join("inferx-copying"))?;
         let file = self.folder.join("shallow");
         let copied =
             if file.exists() { fs::read_to_string(&file).map_err(at(&file))? } else { String::new() };
@@ -47,7 +47,7 @@ impl Opened {
     /// The first release read a checkout's objects in place. This copies those that are still
     /// there, and forgets the bases that are not.
     pub(super) fn stop_borrowing(&self, from: Option<&Checkout>) -> Result<(), PortError> {
-        let _turn = take_turn(&self.folder.join("inferx-migrating"))?;
+        let _lock = lock(&self.folder.join("inferx-migrating"))?;
         let alternates = self.folder.join("objects/info/alternates");
         if !alternates.exists() {
             return Ok(());

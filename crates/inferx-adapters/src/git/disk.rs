@@ -12,7 +12,7 @@ use inferx_registry::PortError;
 use super::at;
 
 /// Waits for the lock on a file. It ends with the handle or the process, so it never goes stale.
-pub(crate) fn take_turn(path: &Path) -> Result<File, PortError> {
+pub(crate) fn lock(path: &Path) -> Result<File, PortError> {
     let file = File::options().create(true).append(true).open(path).map_err(at(path))?;
     match file.lock() {
         // Some cluster file systems have no locks. Git's own still guard each reference.

@@ -36,8 +36,9 @@ impl Git {
         self.init(&git_dir, false)?;
         // A base's history is only in the user's checkout.
         let own = source.folder.join("objects");
-        let lenders = Vec::from_iter([own].into_iter().chain(self.lender().map(Checkout::objects_dir)));
-        borrow(&git_dir, &lenders, self.lender().map(Checkout::shallow_file))?;
+        let object_folders =
+            Vec::from_iter([own].into_iter().chain(self.object_source().map(Checkout::objects_dir)));
+        borrow(&git_dir, &object_folders, self.object_source().map(Checkout::shallow_file))?;
         let launcher = Launcher::isolated(&git_dir, &[]).with("GIT_WORK_TREE", &folder);
         output(launcher.git(&["update-ref", "refs/remotes/origin/main", base.as_str()]))?;
         output(launcher.git(&["checkout", "--quiet", "--detach", head.as_str()]).dir(&folder)).map(drop)

@@ -16,12 +16,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bare;
 mod branches;
 mod checkout;
 mod command;
 mod commit;
 mod copying;
 mod disk;
+mod entry;
 mod export;
 mod objects;
 mod remote;
@@ -32,16 +34,16 @@ mod tree;
 use std::{fmt::Display, io, path::Path};
 
 pub use checkout::Checkout;
-#[cfg(feature = "local")]
-pub(crate) use commit::{Draft, Mode};
 use inferx_registry::{CommitId, PortError, PortErrorKind};
 pub use remote::Remote;
 pub use repository::Git;
 pub use store::GitStore;
 #[cfg(feature = "local")]
 pub(crate) use {
+    commit::Draft,
     copying::BASES,
-    disk::{replace, take_turn},
+    disk::{lock, replace},
+    entry::Mode,
 };
 
 const SERVICE: &str = "git";

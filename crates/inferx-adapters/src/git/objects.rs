@@ -54,7 +54,7 @@ impl Objects {
             return Ok(None);
         }
         let mut slot = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
-        // A process is put back only after a whole answer; otherwise it would be out of step.
+        // After half an answer the next one would be misread, so the process is then not used again.
         let batch = slot.take().map_or_else(|| Batch::start(&self.launcher), Ok);
         let answer = batch.and_then(|mut batch| batch.ask(name).inspect(|_| *slot = Some(batch)));
         answer.map_err(|cause| {

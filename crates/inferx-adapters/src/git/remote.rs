@@ -5,14 +5,11 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use inferx_registry::{PortError, PortErrorKind};
 
-use super::{Git, command::Launcher, repository::Opened};
+use super::{bare::BareRepository, command::Launcher};
 use crate::{
     http::Secret,
     process::{Finished, Process},
 };
-
-/// What git prints when the server answered, and has no such commit or branch.
-const ABSENT: [&str; 3] = ["not our ref", "couldn't find remote ref", "unadvertised object"];
 
 /// What a failure means, by the first of these that git printed.
 const MEANINGS: [(&str, PortErrorKind); 9] = [
@@ -53,7 +50,7 @@ impl Remote {
     }
 
     /// `git ARGS -- URL`, to which references may be added.
-    pub(super) fn git(&self, repository: &Opened, args: &[&str]) -> Process {
+    pub(super) fn git(&self, repository: &BareRepository, args: &[&str]) -> Process {
         let header =
             self.credentials().map(|pair| ("http.extraHeader", format!("Authorization: Basic {pair}")));
         Launcher::isolated(&repository.folder, header.as_slice()).git(args).args(["--", &self.url])
@@ -77,19 +74,5 @@ impl Remote {
 impl fmt::Debug for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Remote").field(&self.url).finish()
-    }
-}
-
-impl Git {
-    /// Fetches in one exchange. False if there is no remote, or it lacks one of `refspecs`.
-    pub(crate) fn fetch(&self, refspecs: &[String]) -> Result<bool, PortError> {
-        let Some(remote) = &self.remote else { return Ok(false) };
-        let repository = self.open()?;
-        let fetch = ["fetch", "--prune", "--no-tags", "--no-write-fetch-head", "--stdin"];
-        let finished = repository.write(|| remote.git(&repository, &fetch).stdin(refspecs.join("\n")))?;
-        if !finished.succeeded() && ABSENT.iter().any(|sign| finished.stderr.contains(sign)) {
-            return Ok(false);
-        }
-        remote.check(finished).map(|_| true)
     }
 }

@@ -1,12 +1,10 @@
-//! The bare repository: making it, and writing to it safely.
+//! The state's repository: making it, and getting commits into it.
 
 use std::{
-    fs, io,
+    fs,
     os::unix::ffi::OsStrExt,
     path::{self, Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
-    thread,
-    time::Duration,
 };
 
 use inferx_config::files::Files;
@@ -15,13 +13,12 @@ use tempfile::TempDir;
 
 use super::{
     Checkout, Remote, at,
+    bare::{BareRepository, LOCAL_FOLDER},
     command::{Launcher, output, text},
-    disk::{replace, take_turn},
+    disk::replace,
     error,
-    objects::Objects,
     tree::Tree,
 };
-use crate::process::{Finished, Process};
 
 /// Files are stored and written out byte for byte, whatever a `.gitattributes` says.
 const ATTRIBUTES: &str = "* -text -eol -filter -ident -working-tree-encoding\n";
@@ -29,8 +26,8 @@ const ATTRIBUTES: &str = "* -text -eol -filter -ident -working-tree-encoding\n";
 /// Only what inferx makes, since the state folder may be one that has other files too.
 const IGNORED: &str = "/.gitignore\n/.new-*\n/pulls/\n/remote.git/\n/repository.git/\n";
 
-/// How long a git that outlived its inferx gets to release its lock files.
-const ORPHAN_GRACE: Duration = Duration::from_secs(1);
+/// What git prints when the server answered, and has no such commit or branch.
+const ABSENT: [&str; 3] = ["not our ref", "couldn't find remote ref", "unadvertised object"];
 
 /// The bare repository in a state folder. Nothing is made until it is first used.
 ///
@@ -42,14 +39,7 @@ pub struct Git {
     pub(super) remote: Option<Remote>,
     checkout: Option<Checkout>,
     scratch: bool,
-    opened: Mutex<Option<Arc<Opened>>>,
-}
-
-/// A repository that exists.
-#[derive(Debug)]
-pub(super) struct Opened {
-    pub(super) folder: PathBuf,
-    pub(super) objects: Arc<Objects>,
+    opened: Mutex<Option<Arc<BareRepository>>>,
 }
 
 impl Git {
@@ -79,7 +69,7 @@ impl Git {
 
     /// Where the repository is kept.
     pub fn folder(&self) -> PathBuf {
-        self.state.join(if self.remote.is_some() { "remote.git" } else { "repository.git" })
+        self.state.join(if self.remote.is_some() { "remote.git" } else { LOCAL_FOLDER })
     }
 
     /// The files at a commit, fetched if need be. `None` if there is no such commit.
@@ -96,6 +86,18 @@ impl Git {
         }
     }
 
+    /// Fetches in one exchange. False if there is no remote, or it lacks one of `refspecs`.
+    pub(crate) fn fetch(&self, refspecs: &[String]) -> Result<bool, PortError> {
+        let Some(remote) = &self.remote else { return Ok(false) };
+        let repository = self.open()?;
+        let fetch = ["fetch", "--prune", "--no-tags", "--no-write-fetch-head", "--stdin"];
+        let finished = repository.write(|| remote.git(&repository, &fetch).stdin(refspecs.join("\n")))?;
+        if !finished.succeeded() && ABSENT.iter().any(|sign| finished.stderr.contains(sign)) {
+            return Ok(false);
+        }
+        remote.check(finished).map(|_| true)
+    }
+
     /// Whether the commit is here, with no fetch.
     pub(crate) fn has(&self, commit: &CommitId) -> Result<bool, PortError> {
         Ok(self.open()?.objects.commit(commit.as_str())?.is_some())
@@ -103,7 +105,7 @@ impl Git {
 
     /// Whether the commit is here, after fetching or copying it if it was not.
     pub(super) fn obtain(&self, commit: &CommitId) -> Result<bool, PortError> {
-        match self.lender() {
+        match self.object_source() {
             _ if self.has(commit)? => Ok(true),
             Some(from) if self.remote.is_none() && from.commit(commit.as_str())?.is_some() => {
                 self.open()?.copy_commit(Some(from), commit.as_str()).map(|()| true)
@@ -163,11 +165,11 @@ impl Git {
     }
 
     /// Whether it is known to hold nothing, without making it.
-    pub(super) fn is_blank(&self) -> bool {
+    pub(super) fn was_never_made(&self) -> bool {
         self.remote.is_none() && !self.scratch && !self.folder().exists()
     }
 
-    pub(super) fn open(&self) -> Result<Arc<Opened>, PortError> {
+    pub(super) fn open(&self) -> Result<Arc<BareRepository>, PortError> {
         let mut slot = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(opened) = &*slot {
             return Ok(opened.clone());
@@ -177,7 +179,7 @@ impl Git {
         Ok(slot.insert(Arc::new(opened)).clone())
     }
 
-    fn open_kept(&self, folder: PathBuf) -> Result<Opened, PortError> {
+    fn open_kept(&self, folder: PathBuf) -> Result<BareRepository, PortError> {
         let borrows = || folder.join("objects/info/alternates").exists();
         let staging = || TempDir::with_prefix_in(".new-", &self.state).map_err(at(&self.state));
         if self.remote.is_some() && borrows() {
@@ -193,32 +195,32 @@ impl Git {
             let staging = staging()?;
             let made = path::absolute(staging.path().join("git")).map_err(at(&self.state))?;
             self.init(&made, true)?;
-            if let Some(from) = self.lender().filter(|_| self.remote.is_some()) {
-                Opened::new(made.clone(), None).copy_history(from)?;
+            if let Some(from) = self.object_source().filter(|_| self.remote.is_some()) {
+                BareRepository::new(made.clone(), None).copy_history(from)?;
             }
             fs::rename(made, &folder)
                 .or_else(|cause| folder.exists().then_some(()).ok_or(cause))
                 .map_err(at(&folder))?;
         }
-        let opened = Opened::new(folder.clone(), None);
+        let opened = BareRepository::new(folder.clone(), None);
         if borrows() {
             opened.stop_borrowing(self.checkout.as_ref())?;
         }
         Ok(opened)
     }
 
-    fn open_copy(&self, kept: &Path) -> Result<Opened, PortError> {
+    fn open_copy(&self, kept: &Path) -> Result<BareRepository, PortError> {
         let scratch = TempDir::with_prefix("inferx-").map_err(at(Path::new("the temporary folder")))?;
         let folder = scratch.path().to_owned();
         self.init(&folder, true)?;
-        let mut lenders = Vec::from_iter(self.lender().map(Checkout::objects_dir));
+        let mut object_folders = Vec::from_iter(self.object_source().map(Checkout::objects_dir));
         if kept.exists() && !(self.remote.is_some() && kept.join("objects/info/alternates").exists()) {
-            lenders.push(kept.join("objects"));
+            object_folders.push(kept.join("objects"));
             let list = ["for-each-ref", "--format=%(objectname) %(refname)"];
             replace(&folder.join("packed-refs"), text(Launcher::isolated(kept, &[]).git(&list))?.as_bytes())?;
         }
-        borrow(&folder, &lenders, Some(kept.join("shallow")).filter(|_| self.remote.is_none()))?;
-        Ok(Opened::new(folder, Some(scratch)))
+        borrow(&folder, &object_folders, Some(kept.join("shallow")).filter(|_| self.remote.is_none()))?;
+        Ok(BareRepository::new(folder, Some(scratch)))
     }
 
     pub(super) fn init(&self, git_dir: &Path, bare: bool) -> Result<(), PortError> {
@@ -228,33 +230,10 @@ impl Git {
         replace(&git_dir.join("info/attributes"), ATTRIBUTES.as_bytes())
     }
 
-    /// A fetch trusts what is lent to be complete, so a cache takes nothing from a lesser clone.
-    pub(super) fn lender(&self) -> Option<&Checkout> {
+    /// The checkout that objects may come from. A fetch assumes that every commit it finds has its
+    /// history and files, so a cache takes none from a shallow or partial clone.
+    pub(super) fn object_source(&self) -> Option<&Checkout> {
         self.checkout.as_ref().filter(|checkout| self.remote.is_none() || checkout.is_complete())
-    }
-}
-
-impl Opened {
-    fn new(folder: PathBuf, scratch: Option<TempDir>) -> Self {
-        let objects = Arc::new(Objects::new(Launcher::isolated(&folder, &[]), scratch));
-        Self { folder, objects }
-    }
-
-    pub(super) fn git(&self, args: &[&str]) -> Process {
-        self.objects.launcher.git(args)
-    }
-
-    /// Runs a command that writes references, one at a time. Any lock file that is then in its
-    /// way was left by a killed process.
-    pub(super) fn write(&self, command: impl Fn() -> Process) -> Result<Finished, PortError> {
-        let _turn = take_turn(&self.folder.join("inferx-turn"))?;
-        let finished = command().run()?;
-        if finished.succeeded() || !finished.stderr.contains(".lock'") {
-            return Ok(finished);
-        }
-        thread::sleep(ORPHAN_GRACE);
-        remove_locks(&self.folder).map_err(at(&self.folder))?;
-        command().run()
     }
 }
 
@@ -263,21 +242,13 @@ pub(super) fn no_such_commit(commit: &CommitId) -> PortError {
 }
 
 /// Makes a repository read the objects of others, with history ending where `shallow` says.
-pub(super) fn borrow(git_dir: &Path, lenders: &[PathBuf], shallow: Option<PathBuf>) -> Result<(), PortError> {
-    let lines = lenders.iter().flat_map(|folder| [folder.as_os_str().as_bytes(), b"\n"]);
+pub(super) fn borrow(
+    git_dir: &Path,
+    object_folders: &[PathBuf],
+    shallow: Option<PathBuf>,
+) -> Result<(), PortError> {
+    let lines = object_folders.iter().flat_map(|folder| [folder.as_os_str().as_bytes(), b"\n"]);
     replace(&git_dir.join("objects/info/alternates"), &lines.collect::<Vec<_>>().concat())?;
     let commits = shallow.and_then(|file| fs::read(file).ok());
     commits.map_or(Ok(()), |commits| replace(&git_dir.join("shallow"), &commits))
-}
-
-fn remove_locks(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() && !path.ends_with("objects") {
-            remove_locks(&path)?;
-        } else if path.extension().is_some_and(|extension| extension == "lock") {
-            fs::remove_file(path)?;
-        }
-    }
-    Ok(())
 }

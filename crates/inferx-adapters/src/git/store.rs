@@ -11,11 +11,7 @@ use std::{
 use inferx_refresh::{Append, BranchMove, JournalRevision, Store, StoredJournal};
 use inferx_registry::{CommitId, Digest, PortError, PortErrorKind, Timestamp};
 
-use super::{
-    Git,
-    commit::{Draft, Mode},
-    error,
-};
+use super::{Git, commit::Draft, entry::Mode, error};
 
 const PREFIX: &str = "inferx/state/";
 /// Without a server, each journal has a second reference, which outlives the deletion of its branch.

@@ -9,7 +9,7 @@ use std::{
 use inferx_config::files::{Files, normalize};
 use inferx_registry::{CommitId, PortError, PortErrorKind};
 
-use super::{command::output, commit::Mode, error, names, objects::Objects};
+use super::{command::output, entry::Mode, error, names, objects::Objects};
 
 /// How many links one path may pass through, as on Linux.
 const MAX_LINKS: usize = 40;

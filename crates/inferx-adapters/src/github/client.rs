@@ -89,7 +89,7 @@ impl Client {
         let mut url = self.url(&format!("{path}{separator}per_page={PAGE_SIZE}"));
         let mut items = Vec::new();
         for _ in 0..MAX_PAGES {
-            // A full last page keeps its tag when the list grows, and would hide the new page.
+            // The ETag of a full last page stays the same when a page is added, so it is not used.
             let (listing, next) = self.page(&url, |listing: &Listing<T>| listing.items.len() < PAGE_SIZE)?;
             items.extend(listing.items);
             match (next, listing.total) {

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use inferx_registry::{PortError, PortErrorKind};
 
-use super::{Method, Request};
-
 /// How requests to one service are sent. Making or cloning one costs nothing: connections and
 /// TLS are set up on first use, and shared.
 #[derive(Clone, Debug)]
@@ -40,14 +38,6 @@ impl Client {
     /// The pause before the first retry, which then doubles. Default: 200 ms.
     pub(crate) fn with_backoff(self, backoff: Duration) -> Self {
         Self { backoff, ..self }
-    }
-
-    pub(crate) fn get(&self, url: impl AsRef<str>) -> Request {
-        self.request(Method::GET, url)
-    }
-
-    pub(crate) fn request(&self, method: Method, url: impl AsRef<str>) -> Request {
-        Request::new(self.clone(), method, url.as_ref())
     }
 
     pub(crate) fn error(&self, kind: PortErrorKind, message: impl Into<String>) -> PortError {

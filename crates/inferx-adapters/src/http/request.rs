@@ -42,17 +42,23 @@ struct Hop {
     body: Option<Vec<u8>>,
 }
 
-impl Request {
-    pub(super) fn new(client: Client, method: Method, url: &str) -> Self {
+impl Client {
+    pub(crate) fn get(&self, url: impl AsRef<str>) -> Request {
+        self.request(Method::GET, url)
+    }
+
+    pub(crate) fn request(&self, method: Method, url: impl AsRef<str>) -> Request {
         let repeatable = matches!(method, Method::GET | Method::HEAD);
-        let hop = match Url::parse(url) {
+        let hop = match Url::parse(url.as_ref()) {
             Ok(url) if is_web(&url) => Ok(Hop { method, url, headers: HeaderMap::new(), body: None }),
             Ok(_) => Err("the URL must start with https:// or http://".to_owned()),
             Err(error) => Err(format!("the URL is not valid: {error}")),
         };
-        Self { client, hop, limit: 32 << 20, repeatable }
+        Request { client: self.clone(), hop, limit: 32 << 20, repeatable }
     }
+}
 
+impl Request {
     fn edit(self, change: impl FnOnce(&mut Hop) -> Result<(), String>) -> Self {
         Self { hop: self.hop.and_then(|mut hop| change(&mut hop).map(|()| hop)), ..self }
     }

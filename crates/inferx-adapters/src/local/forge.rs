@@ -19,7 +19,7 @@ use super::{
     record::Record,
     snapshot::Source,
 };
-use crate::git::{BASES, Git, at, take_turn};
+use crate::git::{BASES, Git, at, lock};
 
 /// Branches and pull requests for a folder, kept in a state folder.
 ///
@@ -45,7 +45,7 @@ impl LocalForge {
 
     /// Records that the folder was given a ready pull request's change up to `head`, and deletes its branch.
     pub fn mark_merged(&self, number: u64, head: &CommitId) -> Result<(), PortError> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock()?;
         let mut record = self.record(number)?;
         if record.head != *head || !matches!(record.state, PullState::Ready | PullState::Merged) {
             return Ok(());
@@ -68,10 +68,10 @@ impl LocalForge {
         self.git.state_folder().join("pulls")
     }
 
-    fn take_turn(&self) -> Result<File, PortError> {
+    fn lock(&self) -> Result<File, PortError> {
         let folder = self.pulls_folder();
         fs::create_dir_all(&folder).map_err(at(&folder))?;
-        take_turn(&folder.join(".turn"))
+        lock(&folder.join(".turn"))
     }
 
     /// The numbers that have a folder, in order.
@@ -104,11 +104,15 @@ impl LocalForge {
     }
 
     fn pulls(&self, wanted: impl Fn(&Record) -> bool) -> Result<Vec<Pull>, PortError> {
-        self.records()?.into_iter().filter(wanted).map(|record| Ok(self.follow(record)?.pull())).collect()
+        self.records()?
+            .into_iter()
+            .filter(wanted)
+            .map(|record| Ok(self.brought_up_to_date(record)?.pull()))
+            .collect()
     }
 
     /// Brings an open pull request up to date with its branch and the user's folder.
-    fn follow(&self, mut record: Record) -> Result<Record, PortError> {
+    fn brought_up_to_date(&self, mut record: Record) -> Result<Record, PortError> {
         if !record.state.is_open() {
             return Ok(record);
         }
@@ -132,21 +136,21 @@ impl LocalForge {
         is_applied(&self.git.diff(record.base.clone(), &record.head)?, [&*before, &*after, &*now])
     }
 
-    /// Saves a pull request as it is now, after `change`. The caller has the turn.
+    /// Saves a pull request as it is now, after `change`. The caller holds the lock.
     fn update(
         &self,
         saved: &Record,
         change: impl FnOnce(&mut Record) -> Result<(), PortError>,
     ) -> Result<(), PortError> {
-        let mut record = self.follow(saved.clone())?;
+        let mut record = self.brought_up_to_date(saved.clone())?;
         change(&mut record)?;
         let patch = if record.head == saved.head { None } else { Patch::of(&self.git, &record.head)? };
         let mail = patch.map(|patch| patch.mail(&self.git)).transpose()?;
         record.save(&self.pull_folder(record.number), mail.as_deref())
     }
 
-    /// Saves what has become of the open pull requests that are `wanted`. The caller has the turn.
-    fn settle(&self, wanted: impl Fn(&Record) -> bool) -> Result<(), PortError> {
+    /// Saves what has become of the open pull requests that are `wanted`. The caller holds the lock.
+    fn save_open(&self, wanted: impl Fn(&Record) -> bool) -> Result<(), PortError> {
         let mut open = self.records()?.into_iter().filter(|record| record.state.is_open() && wanted(record));
         open.try_for_each(|record| self.update(&record, |_| Ok(())))
     }
@@ -171,8 +175,8 @@ impl Forge for LocalForge {
 
     fn move_branch(&self, request: &BranchMove) -> Result<(), PortError> {
         self.git.move_branch(request)?;
-        let _turn = self.take_turn()?;
-        self.settle(|record| record.branch == request.name)
+        let _lock = self.lock()?;
+        self.save_open(|record| record.branch == request.name)
     }
 
     fn open_pulls(&self) -> Result<Vec<Pull>, PortError> {
@@ -186,11 +190,11 @@ impl Forge for LocalForge {
     }
 
     fn pull(&self, number: u64) -> Result<Pull, PortError> {
-        Ok(self.follow(self.record(number)?)?.pull())
+        Ok(self.brought_up_to_date(self.record(number)?)?.pull())
     }
 
     fn pull_diff(&self, pull: &Pull) -> Result<PullDiff, PortError> {
-        self.git.diff(self.follow(self.record(pull.number)?)?.base, &pull.head)
+        self.git.diff(self.brought_up_to_date(self.record(pull.number)?)?.base, &pull.head)
     }
 
     fn open_pull(&self, request: &NewPull) -> Result<Pull, PortError> {
@@ -200,9 +204,9 @@ impl Forge for LocalForge {
         let (head, patch) = head.zip(patch).ok_or_else(|| {
             error(PortErrorKind::Rejected, format!("there is no branch {branch} with a commit of its own"))
         })?;
-        let _turn = self.take_turn()?;
-        // The new one may replace the very lines which show that an older one was merged.
-        self.settle(|record| record.state == PullState::Ready || record.branch == *branch)?;
+        let _lock = self.lock()?;
+        // A merge is seen by its lines in the folder, which the new pull request may change again.
+        self.save_open(|record| record.state == PullState::Ready || record.branch == *branch)?;
         let records = self.records()?;
         if records.iter().any(|record| record.state.is_open() && record.branch == *branch) {
             return Err(error(PortErrorKind::Conflict, format!("{branch} has an open pull request")));
@@ -214,7 +218,7 @@ impl Forge for LocalForge {
     }
 
     fn set_pull(&self, number: u64, change: PullChange) -> Result<(), PortError> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock()?;
         let saved = match self.record(number) {
             Err(error) if is_damage(&error) && change == PullChange::Close => {
                 return Record::close_lost(&self.pull_folder(number), number);
@@ -236,7 +240,7 @@ impl Forge for LocalForge {
     }
 
     fn put_comment(&self, number: u64, comment: &Comment) -> Result<(), PortError> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock()?;
         self.update(&self.record(number)?, |record| {
             match record.comments.iter_mut().find(|posted| comment.matches(posted)) {
                 Some(posted) => *posted = comment.text(),

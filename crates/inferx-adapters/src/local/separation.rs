@@ -12,7 +12,7 @@ use inferx_registry::PortError;
 use serde_json::Value;
 
 use super::LocalForge;
-use crate::git::{Git, GitStore, at, replace, take_turn};
+use crate::git::{Git, GitStore, at, lock, replace};
 
 /// In the state's repository. It holds the name of the [`Answers`] that the state rests on.
 const OWNER_FILE: &str = "inferx-answers";
@@ -56,7 +56,7 @@ impl Answers {
             return Ok(is_ours);
         }
         let folder = git.folder_in_use()?;
-        let (_turn, file) = (take_turn(&folder.join("inferx-reserving"))?, folder.join(OWNER_FILE));
+        let (_lock, file) = (lock(&folder.join("inferx-reserving"))?, folder.join(OWNER_FILE));
         if file.exists() {
             return Ok(fs::read_to_string(&file).map_err(at(&file))?.trim() == self.name());
         }

@@ -9,7 +9,7 @@ use inferx_registry::{PortError, PortErrorKind};
 use serde::Deserialize;
 use url::{Url, form_urlencoded};
 
-use super::credentials::{Keyring, Kind};
+use super::{credentials::Kind, keyring::Keyring};
 use crate::http::{Client, Method, Request, Response, Secret};
 
 const MAX_TOKEN_BYTES: u64 = 1 << 20;

@@ -6,7 +6,7 @@ use url::{Position, Url};
 use super::{
     auth::{Access, Pass, Session},
     canonical_host,
-    credentials::Keyring,
+    keyring::Keyring,
 };
 use crate::http::{Client, Method, Request, Response, is_loopback};
 
@@ -93,8 +93,8 @@ impl Repository<'_> {
         self.endpoint.client.error(PortErrorKind::Malformed, format!("{}: {}", self.name, problem.as_ref()))
     }
 
-    /// For something that an earlier answer promised. Its absence does not mean that the image is deleted.
-    pub(super) fn promised(&self, error: PortError) -> PortError {
+    /// For something that an earlier answer as_missing_part. Its absence does not mean that the image is deleted.
+    pub(super) fn as_missing_part(&self, error: PortError) -> PortError {
         match error.kind() {
             PortErrorKind::NotFound => self.malformed(format!("a part is missing: {}", error.message())),
             _ => error,

@@ -78,7 +78,8 @@ pub(super) fn inspect(
     cache: &Cache,
 ) -> Result<Inspection, PortError> {
     let root = digest(repository, image, cache)?;
-    let images = platform_images(repository, &root, cache).map_err(|error| repository.promised(error))?;
+    let images =
+        platform_images(repository, &root, cache).map_err(|error| repository.as_missing_part(error))?;
     if images.is_empty() {
         return Err(repository.malformed(format!("{} is not a container image", image.selector())));
     }

@@ -13,6 +13,7 @@ mod auth;
 mod credentials;
 mod docker_config;
 mod endpoint;
+mod keyring;
 mod manifest;
 mod tags;
 
@@ -24,11 +25,11 @@ use std::{
 };
 
 pub use credentials::Credentials;
-use credentials::Keyring;
 pub use docker_config::{DockerConfig, InvalidDockerConfig};
 pub use endpoint::InvalidMirror;
 use endpoint::{Address, Endpoint, Repository};
 use inferx_registry::{Digest, ImageRef, Inspection, PortError, PortErrorKind, Registry};
+use keyring::Keyring;
 
 use crate::{cache::Cache, http::Client};
 

@@ -9,7 +9,7 @@ use url::Url;
 use super::endpoint::Repository;
 use crate::http::{Method, Response};
 
-/// The most that every large registry accepts.
+/// The largest page that all the large registries accept.
 const PAGE_SIZE: usize = 1000;
 const MAX_PAGES: usize = 2000;
 const MAX_TAGS: usize = 500_000;
@@ -32,8 +32,8 @@ pub(super) fn list(repository: &Repository<'_>) -> Result<Vec<String>, PortError
             return Err(repository.malformed("the pages of its tag list go round in a circle"));
         }
         let response = repository.send(Method::GET, &url, |request| request.limit(MAX_PAGE_BYTES));
-        let response =
-            response.map_err(|error| if visited.len() > 1 { repository.promised(error) } else { error })?;
+        let response = response
+            .map_err(|error| if visited.len() > 1 { repository.as_missing_part(error) } else { error })?;
         let page = response.json::<Page>()?.tags.unwrap_or_default();
         // A registry may cut the list and give no link. One that ignores `last` repeats the page,
         // and is asked for the whole list.

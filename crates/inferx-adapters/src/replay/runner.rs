@@ -67,7 +67,7 @@ impl TapedRunner {
     }
 }
 
-/// Names an attempt by what a replay repeats. Its token and its commit depend on the time.
+/// Leaves out the token and the commit, which differ each time that a refresh is replayed.
 fn question(what: &str, dispatch: &Dispatch) -> String {
     let Dispatch { candidate, number, stage, attempt, .. } = dispatch;
     let stage = stage_words(*stage);

@@ -39,7 +39,7 @@ pub(crate) struct Hosting {
     /// The forge again, if it is the local one, which knows where a pull request is kept.
     pub(crate) local: Option<Arc<LocalForge>>,
     /// The rest of GitHub, if that is the forge.
-    pub(crate) github: Option<Hosted>,
+    pub(crate) github: Option<OnGitHub>,
     answers: Answers,
 }
 
@@ -61,12 +61,12 @@ impl Hosting {
 }
 
 /// What GitHub offers besides a forge.
-pub(crate) struct Hosted {
+pub(crate) struct OnGitHub {
     pub(crate) runner: Arc<Actions>,
     reuse_command: Option<String>,
 }
 
-impl Hosted {
+impl OnGitHub {
     /// The command that lets a merge reuse the final sweep of a candidate on such a branch.
     pub(crate) fn reuse_command(&self, branch_prefix: &str) -> Result<Option<String>> {
         if let Some(given) = &self.reuse_command {
@@ -125,7 +125,7 @@ fn on_github(context: &Context, settings: &GithubSettings, git: Git) -> Result<H
         store: Arc::new(GitStore::new(git.clone())),
         git,
         local: None,
-        github: Some(Hosted { runner, reuse_command: settings.reuse_command.clone() }),
+        github: Some(OnGitHub { runner, reuse_command: settings.reuse_command.clone() }),
         answers: Answers::default(),
     })
 }
