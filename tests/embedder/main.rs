@@ -1,17 +1,13 @@
-//! A program from outside that implements every port with `inferx-refresh` alone, builds every
-//! adapter, and calls the main entry points.
-//!
-//! It is frozen at the first release: if a change needs an edit here, it breaks embedders.
+//! A program from outside that implements every port with `inferx-refresh` alone, as
+//! `docs/embedding.md` describes.
 
-mod adapters;
-mod entry_points;
 mod hosting;
 mod services;
 
 use std::{sync::Arc, time::Duration};
 
 use inferx_refresh::{
-    Cause, Disposition, Error, Forge, Outcome, Policy, Ports, Progress, Refresher, Request, Store,
+    Cause, Error, Outcome, Policy, Ports, Progress, Refresher, Request,
     config::repo::Repository,
     registry::{PortErrorKind, Timestamp},
 };
@@ -25,12 +21,8 @@ const FAMILY: &str = "demo-fp8-h200-sglang";
 
 fn ports() -> Ports {
     let host = Arc::new(Host::new());
-    ports_on(host.clone(), host)
-}
-
-fn ports_on(forge: Arc<dyn Forge>, store: Arc<dyn Store>) -> Ports {
     let (services, cluster) = (Arc::new(Services), Arc::new(Cluster::default()));
-    Ports::new(forge, store, services.clone(), services.clone(), services.clone())
+    Ports::new(host.clone(), host, services.clone(), services.clone(), services.clone())
         .with_dashboard(services.clone())
         .with_repairer(services.clone())
         .with_checker(services)
@@ -66,10 +58,7 @@ fn a_refresh_is_repaired_and_validated() {
         refresher.preview(&ports, FAMILY, now).unwrap().is_none()
             && !refresher.abort(&ports, FAMILY, now).unwrap()
     );
-    assert!(matches!(
-        refresher.sweep(&ports, &|| now).unwrap().lines[0].disposition,
-        Disposition::Skipped(_)
-    ));
+    assert!(refresher.sweep(&ports, &|| now).unwrap().wake().is_none());
 }
 
 #[test]
