@@ -229,3 +229,30 @@ fn a_held_job_says_what_releases_it() {
     driver.kill().unwrap();
     driver.wait().unwrap();
 }
+
+#[test]
+fn a_replay_of_a_refresh_does_not_spare_the_live_one_its_jobs() {
+    let Some(lab) = team("", SBATCH) else { return };
+    let run = |options: &[&str]| lab.inferx(&[&["refresh", "demo", "--to", NEW], options].concat()).exits(0);
+    run(&["--record", "tape", "--state-dir", "recorded"]);
+    run(&["--replay", "tape"]);
+    lab.inferx(&["apply", "demo"]).exits(1);
+    run(&[]);
+    assert_eq!(benchmarks(&lab).len(), 2 * JOBS);
+    assert!(!lab.inferx(&["apply", "demo"]).exits(0).stdout.contains("replayed"));
+}
+
+#[test]
+fn discarding_a_refresh_whose_journal_is_gone_cancels_its_jobs() {
+    let Some(lab) = team("", SBATCH) else { return };
+    let settings = lab.sandbox.read("repo/inferx.toml").replace("poll = '1s'", "poll = '1s'\ngrace = '5s'");
+    lab.sandbox.write("repo/inferx.toml", settings);
+    kill_midway(&lab);
+    for references in ["heads/inferx/state", "inferx/journals"] {
+        fs::remove_dir_all(lab.sandbox.path("repo/.inferx/repository.git/refs").join(references)).unwrap();
+    }
+    lab.inferx(&["abort", "demo", "--discard"]).exits(0);
+    assert_eq!(lab.cluster.queue(), [""; 0]);
+    fs::remove_file(lab.control("hold")).unwrap();
+    lab.inferx(&["refresh", "demo", "--to", NEW, "--again"]).exits(0);
+}
