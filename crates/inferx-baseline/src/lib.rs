@@ -11,7 +11,7 @@ mod metrics;
 mod plan;
 mod results;
 mod run;
-mod version;
+mod stored;
 
 pub use baseline::{
     Baseline, BaselineError, BaselinePoint, Caveat, History, Producer, Reason, Refusal, Retirement, Source,

@@ -15,6 +15,7 @@ mod ports;
 pub mod preflight;
 mod progress;
 mod refresher;
+mod stored;
 mod sweep;
 mod tree;
 

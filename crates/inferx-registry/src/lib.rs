@@ -13,6 +13,7 @@ mod registry;
 mod resolver;
 mod rule;
 mod standing;
+mod stored;
 mod tag;
 mod time;
 mod toolkit;

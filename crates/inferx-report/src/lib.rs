@@ -4,4 +4,5 @@ pub mod figures;
 pub mod fleet;
 pub mod provenance;
 pub mod pull;
+mod stored;
 pub mod text;

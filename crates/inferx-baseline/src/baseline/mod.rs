@@ -16,7 +16,6 @@ use inferx_config::{
     repo::{Family, Repository},
 };
 use inferx_registry::{CommitId, PortError};
-use serde::{Deserialize, Serialize};
 
 pub use error::{BaselineError, Reason, Refusal};
 pub use retirement::Retirement;
@@ -26,17 +25,17 @@ use crate::{
     Dashboard, Day, Eval, EvalKey, Origin, Point, PointKey, Reading, Results, RunId, State, Statistic,
     compare::{commonest_statistic, keep_latest},
     plan::is_same_image,
-    version::Version,
+    stored::Version,
 };
 
 /// Gives the repository's files at an earlier commit, or `None` if that commit cannot be had.
 pub type History<'a> = dyn Fn(&CommitId) -> Result<Option<Arc<dyn Files>>, PortError> + 'a;
 
 /// Every point of a family, with what its old image measured there.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Baseline {
-    version: Version,
+    pub(crate) version: Version,
     /// The family's name.
     pub family: String,
     /// The old image, as the config spells it.
@@ -58,8 +57,7 @@ pub struct Baseline {
 }
 
 /// Where a baseline's values come from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Source {
     /// The dashboard, under this display name.
@@ -73,8 +71,7 @@ pub enum Source {
 }
 
 /// A run that measured some of a baseline.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Producer {
     /// Its id.
@@ -94,7 +91,7 @@ pub struct Producer {
 }
 
 /// One point of a baseline.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct BaselinePoint {
     /// What is measured.
@@ -104,19 +101,15 @@ pub struct BaselinePoint {
     /// Its old result; `Unavailable` if it has none.
     pub reading: Reading,
     /// Whether the family still has it.
-    #[serde(default, skip_serializing_if = "Standing::is_current")]
     pub standing: Standing,
     /// The run that measured it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<RunId>,
     /// The dashboard's id of its result.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<u64>,
 }
 
 /// Whether a family still has a point.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Standing {
     /// It does.
@@ -129,8 +122,7 @@ pub enum Standing {
 }
 
 /// A way in which a baseline's evidence is weaker than usual.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Caveat {
     /// This run's fingerprints cannot be recomputed, so its changelog entry ties it to the family.
@@ -148,7 +140,7 @@ pub enum Caveat {
 }
 
 impl Standing {
-    fn is_current(&self) -> bool {
+    pub(crate) fn is_current(&self) -> bool {
         *self == Self::Current
     }
 }

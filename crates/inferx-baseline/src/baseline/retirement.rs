@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use inferx_config::repo::{Family, Repository};
 use inferx_registry::PortError;
-use serde::{Deserialize, Serialize};
 
 use super::{BaselinePoint, Standing};
 use crate::{Day, Workload};
@@ -12,8 +11,7 @@ use crate::{Day, Workload};
 const PLACES: [&str; 2] = ["docs/MODELS.md", "MODELS.md"];
 
 /// The deprecation of a workload.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Retirement {
     /// The workload's name in `MODELS.md`.

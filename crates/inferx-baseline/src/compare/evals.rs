@@ -2,14 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::pairing::keep_latest;
 use crate::{Eval, EvalKey, Score, Series, State, Topology};
 
 /// One eval, on either side or on both.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct EvalPair {
     /// What was evaluated.
@@ -22,7 +19,6 @@ pub struct EvalPair {
     pub new: Option<Score>,
     /// The eval that the old score is from, where that had another concurrency or topology. The
     /// change is then only indicative.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stand_in: Option<EvalKey>,
 }
 
@@ -103,7 +99,9 @@ struct Task<'a> {
 pub(crate) struct Scored<'a> {
     pub(crate) eval: &'a Eval,
     pub(crate) state: State,
+    /// `None` unless all its rows agree.
     pub(crate) score: Option<&'a Score>,
+    pub(super) lowest: Option<&'a Score>,
 }
 
 impl<'a> Scored<'a> {
@@ -113,11 +111,14 @@ impl<'a> Scored<'a> {
         let value = |eval: &Eval| eval.score.as_ref().map(|score| score.value);
         let eval =
             *rows.iter().max_by_key(|eval| (eval.score.as_ref().map(Score::detail), eval.origin.id))?;
-        Some(match rows.iter().all(|other| value(other) == value(eval)) {
-            true if eval.score.is_some() => Self { eval, state: State::Passed, score: eval.score.as_ref() },
-            true => Self { eval, state: State::Failed, score: None },
-            false => Self { eval, state: State::Ambiguous, score: None },
-        })
+        let (state, score) = match rows.iter().all(|other| value(other) == value(eval)) {
+            true if eval.score.is_some() => (State::Passed, eval.score.as_ref()),
+            true => (State::Failed, None),
+            false => (State::Ambiguous, None),
+        };
+        let scores = rows.iter().filter_map(|eval| eval.score.as_ref());
+        let lowest = score.or_else(|| scores.min_by(|a, b| a.value.total_cmp(&b.value)));
+        Some(Self { eval, state, score, lowest })
     }
 }
 

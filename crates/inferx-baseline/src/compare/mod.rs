@@ -10,8 +10,6 @@ mod verdict;
 
 use std::{collections::BTreeSet, fmt};
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use evals::Scores;
 pub use evals::{EvalGap, EvalPair};
 pub use frontier::{Frontier, Shift, Spot};
@@ -19,14 +17,13 @@ pub use guard::{Breach, Guard};
 pub(crate) use pairing::keep_latest;
 pub use verdict::{Mean, Regression, Thresholds, Trend, Verdict};
 
-use crate::{Metric, Point, PointKey, Reading, Results, State, Statistic, Workload, version::Version};
+use crate::{Metric, Point, PointKey, Reading, Results, State, Statistic, Workload, stored::Version};
 
 /// Old and new results, paired. The order of the rows that they came in changes nothing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Comparison {
-    version: Version,
+    pub(crate) version: Version,
     /// What counts as a regression.
     pub thresholds: Thresholds,
     /// The latency statistic of tables and means: the mean, unless more points have another.
@@ -41,13 +38,11 @@ pub struct Comparison {
     pub evals: Vec<EvalPair>,
     /// The files whose launch settings changed after the old results were measured. The deltas then
     /// mix that change with the image's, and there is no verdict.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retuned: Vec<String>,
 }
 
 /// One side of a comparison as a whole.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Side {
     /// The images that ran, sorted.
@@ -55,31 +50,27 @@ pub struct Side {
     /// How many rows were set aside for a later result of the same point.
     pub superseded: usize,
     /// Whether all rows are the dashboard's, whose answers hold every series of a model.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub published: bool,
 }
 
 /// One point, on either side or on both.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Pair {
     /// What was measured.
     pub key: PointKey,
     /// The start of the hash of its config, if that is known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
     /// The old result.
     pub old: Option<Reading>,
     /// The new result.
     pub new: Option<Reading>,
     /// Why the two cannot be compared.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gap: Option<Gap>,
 }
 
 /// Why a point has no delta.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Gap {
     /// The old results lack the point.

@@ -8,8 +8,7 @@ use super::{Breach, Comparison, EvalPair, Pair};
 use crate::{Metric, State};
 
 /// How much worse a value must get to be a regression.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Thresholds {
     /// For throughput, in percent. Default: 5.

@@ -5,15 +5,12 @@ mod topology;
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use series::FRAMEWORKS;
 pub use series::Series;
 pub use topology::{Topology, Workers};
 
 /// The traffic that a benchmark sends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Workload {
     /// Requests of so many input tokens, and so many output tokens.
@@ -36,7 +33,7 @@ impl fmt::Display for Workload {
 }
 
 /// One benchmark point. `Display` tells any two apart.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct PointKey {
     /// What is served, where and with what.
@@ -48,10 +45,8 @@ pub struct PointKey {
     /// The workers.
     pub topology: Topology,
     /// Whether the KV cache is offloaded.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub offload: bool,
     /// The traces of an agentic workload, without their owner's name, if they are known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dataset: Option<String>,
 }
 
@@ -114,7 +109,7 @@ pub(crate) fn dataset_name(name: &str) -> Option<String> {
 }
 
 /// One eval. It is not a [`PointKey`], because published evals tell less, and some of it wrongly.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct EvalKey {
     /// What is served, where and with what.
@@ -126,7 +121,6 @@ pub struct EvalKey {
     /// The workers, without GPU counts, pipeline or context parallelism.
     pub topology: Topology,
     /// The workload that the server was set up for; published evals do not tell.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workload: Option<Workload>,
 }
 

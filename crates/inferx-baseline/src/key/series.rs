@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 /// What is served, where and with what, in the dashboard's spelling.
 ///
 /// ```
@@ -13,13 +11,13 @@ use serde::{Deserialize, Serialize};
 /// assert_eq!(configured, Series::new("dsr1", "MI355X", "mori-sglang", "fp4", "none"));
 /// assert_eq!(configured.to_string(), "dsr1 fp4 mi355x mori-sglang");
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Series {
-    model: String,
-    hardware: String,
-    framework: String,
-    precision: String,
-    speculation: String,
+    pub(crate) model: String,
+    pub(crate) hardware: String,
+    pub(crate) framework: String,
+    pub(crate) precision: String,
+    pub(crate) speculation: String,
 }
 
 const MODELS: &[(&str, &str)] =

@@ -2,11 +2,8 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 /// Identical workers, and the parallelism of each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Workers {
     /// Tensor parallelism.
@@ -14,27 +11,17 @@ pub struct Workers {
     /// Expert parallelism.
     pub ep: u32,
     /// Whether attention is data parallel.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dp_attention: bool,
     /// Pipeline parallelism.
-    #[serde(skip_serializing_if = "is_one")]
     pub pp: u32,
     /// Decode context parallelism.
-    #[serde(skip_serializing_if = "is_one")]
     pub dcp: u32,
     /// Prefill context parallelism.
-    #[serde(skip_serializing_if = "is_one")]
     pub pcp: u32,
     /// How many workers there are.
-    #[serde(skip_serializing_if = "is_one")]
     pub count: u32,
     /// The GPUs of all of them. Only the results of multi-node jobs tell.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<u32>,
-}
-
-fn is_one(size: &u32) -> bool {
-    *size == 1
 }
 
 impl Default for Workers {
@@ -57,8 +44,7 @@ impl fmt::Display for Workers {
 }
 
 /// The workers of a deployment. `Display` tells any two apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Topology {
     /// One server on one node.

@@ -47,20 +47,16 @@ impl fmt::Display for State {
 }
 
 /// The outcome of a benchmark point.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Reading {
     /// What became of it.
     pub state: State,
     /// Its values. A failed point may have some.
-    #[serde(default, skip_serializing_if = "Metrics::is_empty")]
     pub metrics: Metrics,
     /// How many requests failed, if the result tells.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_errors: Option<u64>,
     /// How many requests were sent, if the result tells.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requests: Option<u64>,
 }
 
@@ -71,8 +67,7 @@ impl From<State> for Reading {
 }
 
 /// The outcome of an eval.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Score {
     /// Which of the task's scores it is, such as `em_strict`.
@@ -113,27 +108,20 @@ impl Score {
 }
 
 /// Where a result comes from, as far as it tells.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Origin {
     /// The image that ran, as the result spells it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
     /// The hash of the job's config.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
     /// The dashboard's id of the result.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<u64>,
     /// The page of the run that measured it: its producer.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub run_url: Option<String>,
     /// The day on which its producer was published.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub date: Option<Day>,
     /// The day of the curve that holds it. This is later when another run appended to the curve.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub curve_date: Option<Day>,
 }
 
@@ -154,7 +142,7 @@ impl Origin {
 }
 
 /// The result of one benchmark point.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Point {
     /// What was measured.
@@ -162,7 +150,6 @@ pub struct Point {
     /// How it went.
     pub reading: Reading,
     /// Where the result comes from.
-    #[serde(default)]
     pub origin: Origin,
 }
 
@@ -174,18 +161,16 @@ impl Point {
 }
 
 /// The result of one eval.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Eval {
     /// What was evaluated.
     pub key: EvalKey,
     /// The suite that the task belongs to, if the result names one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite: Option<String>,
     /// `None` if the eval gave no usable score.
     pub score: Option<Score>,
     /// Where the result comes from.
-    #[serde(default)]
     pub origin: Origin,
 }
 
@@ -216,15 +201,12 @@ impl Eval {
 /// assert_eq!(results.points[0].reading.metrics.get(Metric::TotalThroughput), Some(571.9));
 /// # Ok::<(), inferx_baseline::ParseError>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Results {
     /// The benchmark points.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub points: Vec<Point>,
     /// The evals.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evals: Vec<Eval>,
 }
 

@@ -121,8 +121,7 @@ pub struct Cancellation {
 }
 
 /// How a full sweep proves what it ran.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SweepProof {
     /// It leaves a [`Manifest`], and is not valid without one.
@@ -135,8 +134,7 @@ pub enum SweepProof {
 }
 
 /// A run as it was seen.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Run {
     /// Its name.
@@ -153,8 +151,7 @@ pub struct Run {
 }
 
 /// Where a run or a job stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RunState {
     /// Waiting for a machine.
@@ -172,28 +169,23 @@ pub enum RunState {
 }
 
 /// What an ended run left behind.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RunOutput {
     /// Its benchmark points and evals.
     pub results: Results,
     /// How each of [`Dispatch::jobs`] ended, in that order; `None`, or a short list, where the
     /// runner cannot tell.
-    #[serde(default)]
     pub jobs: Vec<Option<RunState>>,
     /// What the run says that it planned.
-    #[serde(default)]
     pub manifest: Option<Manifest>,
     /// Faults that only the runner can see, such as an expired or stale artifact, or evals that
     /// disagree with their aggregate. Any one of them keeps a full sweep from being valid.
-    #[serde(default)]
     pub faults: Vec<String>,
 }
 
 /// A full sweep's own account of itself.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Manifest {
     /// The commit that it measured.

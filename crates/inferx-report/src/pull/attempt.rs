@@ -3,7 +3,6 @@
 use inferx_audit::family::Migration;
 use inferx_baseline::{Comparison, RunId};
 use inferx_registry::{CommitId, ImageRef, Timestamp};
-use serde::{Deserialize, Serialize};
 
 use super::{
     Cause, Fault, Languages,
@@ -90,8 +89,7 @@ pub enum Sequel<'a> {
 }
 
 /// An edit of the candidate.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Change {
     /// The new image, with these migrations.
@@ -103,8 +101,7 @@ pub enum Change {
 }
 
 /// What the logs of a passing run showed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Observations {
     /// The mean number of speculative tokens accepted in a step.
@@ -114,7 +111,7 @@ pub struct Observations {
 }
 
 /// A run's name, and its web address if it has one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunLink {
     /// Its name.

@@ -1,14 +1,12 @@
 //! Why a refresh ended.
 
 use inferx_registry::{ImageRef, Timestamp};
-use serde::{Deserialize, Serialize};
 
 use super::{Outcome, voice::Voice};
 use crate::text::Bilingual;
 
 /// Why a refresh ended. Each cause has one [`Outcome`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", rename_all_fields = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
     /// The full sweep passed, and has every result.
@@ -72,8 +70,7 @@ pub enum Cause {
 }
 
 /// Other work on the same family.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rival {
     /// This branch claims the family, or is a candidate for it.
@@ -83,8 +80,7 @@ pub enum Rival {
 }
 
 /// The sign that a maintainer has taken over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Takeover {
     /// The pull request was merged.
@@ -98,8 +94,7 @@ pub enum Takeover {
 }
 
 /// Why a failed run is not followed by another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
     /// The run had no jobs.
@@ -117,7 +112,7 @@ pub enum Stop {
 }
 
 /// The first real error of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
     /// What is at fault.
@@ -133,8 +128,7 @@ pub struct Fault {
 }
 
 /// What a failed run points to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Culprit {
     /// Weights, a tokenizer or a mount.
@@ -152,7 +146,7 @@ pub enum Culprit {
 }
 
 /// An earlier refresh whose finding still stands.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Precedent {
     /// Its family.
@@ -166,7 +160,7 @@ pub struct Precedent {
 }
 
 /// Why a baseline cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BaselineFault {
     /// The reason code, such as `baseline-point-mismatch`.

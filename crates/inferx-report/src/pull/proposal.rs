@@ -4,7 +4,6 @@ use inferx_audit::family::Audit;
 use inferx_baseline::Baseline;
 use inferx_config::repo::Family;
 use inferx_registry::ImageRef;
-use serde::{Deserialize, Serialize};
 
 use super::{
     Languages, evidence,
@@ -47,7 +46,7 @@ pub struct Proposal<'a> {
 }
 
 /// A proposal in words.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Description {
     /// The pull request's title.

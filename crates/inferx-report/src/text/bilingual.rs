@@ -1,9 +1,7 @@
 //! One statement in both languages.
 
-use serde::{Deserialize, Serialize};
-
 /// The same statement in English and in Simplified Chinese.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Bilingual {
     /// In English.

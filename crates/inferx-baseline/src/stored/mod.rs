@@ -1,4 +1,8 @@
-//! The version of the stored forms of baselines and comparisons.
+//! The shapes in which this crate's types are stored. Read `docs/formats.md` before changing one.
+
+mod baseline;
+mod comparison;
+mod results;
 
 use serde::{Deserialize, Serialize};
 
