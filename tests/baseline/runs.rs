@@ -191,3 +191,24 @@ fn results_at_hand_make_a_baseline_only_for_the_familys_image() {
     assert_eq!((baseline.results().points, baseline.evals.len()), (rerun.baseline.results().points, 1));
     assert_eq!(from(&config.replace("v0.5.12", "v0.5.13")).unwrap_err().reason(), Reason::Unpublished);
 }
+
+#[test]
+fn of_two_results_that_a_config_asks_for_the_worse_one_is_judged() {
+    let mut rerun = Rerun::new();
+    rerun.jobs.push(rerun.jobs[0].clone());
+    rerun.run.rows.push(rerun.run.rows[0].clone());
+    rerun.run.evals.push(rerun.run.evals[0].clone());
+    assert!(rerun.shortfalls().is_empty() && rerun.compare(&[]).collapses().is_empty());
+
+    rerun.scale(0, "output_tput_per_gpu", 0.1);
+    rerun.run.evals[0]["metrics"]["em_strict"] = 0.1.into();
+    let collapses = rerun.compare(&[]).collapses();
+    assert!(matches!(collapses[..], [Breach::Regression(..), Breach::EvalFall(..)]), "{collapses:?}");
+}
+
+#[test]
+fn an_eval_of_another_image_proves_nothing() {
+    let mut rerun = Rerun::new();
+    rerun.run.evals[0]["image"] = "lmsysorg/sglang:v0.5.8".into();
+    assert_eq!(rerun.shortfalls(), ["results are of another image: lmsysorg/sglang:v0.5.8"]);
+}

@@ -59,6 +59,8 @@ pub fn measured(jobs: &[Row], results: &Results, image: &ImageRef) -> Vec<Shortf
         });
     let strays: BTreeSet<_> = sorted.strays.iter().map(|point| &point.key).collect();
     let mut images: BTreeSet<_> = results.points.iter().map(|point| point.origin.image.as_ref()).collect();
+    // Most evals name no image.
+    images.extend(results.evals.iter().map(|eval| eval.origin.image.as_ref()).filter(Option::is_some));
     images.retain(|text| text.and_then(|text| text.parse().ok()).as_ref() != Some(image));
     points
         .chain(strays.into_iter().cloned().map(Shortfall::Unexpected))

@@ -4,7 +4,7 @@ use inferx_config::matrix::Row;
 
 use super::{Comparison, EvalPair, Gap, Pair, Side, Thresholds, evals::Scores, pairing::settle};
 use crate::{
-    Baseline, BaselinePoint, Point, PointKey, Reading, Results, State, Workload,
+    Baseline, BaselinePoint, Metric, Point, PointKey, Reading, Results, State, Workload,
     plan::{self, Plan, Planned},
 };
 
@@ -29,7 +29,8 @@ impl Comparison {
         for ((place, planned), old) in plan.points.iter().enumerate().zip(partners(&plan, baseline)) {
             let rows = &mut sorted.planned[place];
             rows.sort_by_key(|row| &row.key);
-            let reading = settle(rows).unwrap_or_else(|| match sorted.contested.contains(&place) {
+            let reading = if rows.len() <= planned.jobs.len() { worst(rows) } else { settle(rows) };
+            let reading = reading.unwrap_or_else(|| match sorted.contested.contains(&place) {
                 true => State::Ambiguous.into(),
                 false => planned.jobs.first().map_or(State::Unavailable, |&job| unmeasured(job)).into(),
             });
@@ -45,6 +46,16 @@ impl Comparison {
         comparison.retuned = baseline.retuned();
         comparison
     }
+}
+
+/// A config can list a point twice. Then the slower result counts, with the most failed requests.
+fn worst(rows: &[&Point]) -> Option<Reading> {
+    let readings = || rows.iter().map(|row| &row.reading);
+    let speed = |it: &Reading| (it.state == State::Passed, it.metrics.get(Metric::OutputThroughput));
+    let slowest = readings().reduce(|one, other| if speed(other) < speed(one) { other } else { one })?;
+    let &Reading { request_errors, requests, .. } =
+        readings().max_by_key(|reading| reading.request_errors)?;
+    Some(Reading { request_errors, requests, ..slowest.clone() })
 }
 
 /// The baseline's point for each planned one.
@@ -87,9 +98,10 @@ fn evals(
     let (old, new) = (Scores::new(&baseline.evals), Scores::new(&results.evals));
     let lacking: Vec<_> =
         plan::evals(jobs).filter(|(_, key)| !results.evals.iter().any(|eval| eval.answers(key))).collect();
-    let mut pairs: Vec<_> = (new.iter().map(|new| old.pair_with(&new.eval.key, new.state, new.score)))
-        .chain(lacking.iter().map(|(job, key)| old.pair_with(key, unmeasured(*job), None)))
-        .collect();
+    // Jobs that differ only in what an eval does not tell give it several scores. The lowest counts.
+    let measured = new.iter().map(|new| old.pair_with(&new.eval.key, new.state, new.lowest));
+    let mut pairs: Vec<_> =
+        measured.chain(lacking.iter().map(|(job, key)| old.pair_with(key, unmeasured(*job), None))).collect();
     pairs.sort_by(|a, b| a.key.cmp(&b.key));
     pairs.dedup();
     pairs
