@@ -12,6 +12,7 @@ mod real;
 mod recordings;
 mod setup;
 mod state;
+mod task_pages;
 
 use std::{
     collections::BTreeMap,
