@@ -66,6 +66,12 @@ fn the_manual_has_every_setting() {
     let tables = root["properties"].as_object().unwrap().iter();
     let listed: String = tables.map(|(name, schema)| section(&root, name, schema)).collect();
     assert!(listed.contains("`max-repairs`") && !listed.contains("|  |"), "a setting has no description");
+    for row in listed.lines().filter(|line| line.starts_with("| `")) {
+        assert!(
+            ["Default", "default", "Required."].iter().any(|word| row.contains(word)),
+            "no default: {row}"
+        );
+    }
 
     let path = workspace().join("docs/configuration.md");
     let page = fs::read_to_string(&path).unwrap();

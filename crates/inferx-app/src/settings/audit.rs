@@ -13,13 +13,14 @@ use crate::exit::{Failure, Result};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct AuditSettings {
-    /// Files of migration rules. They come before the built-in rules.
+    /// Files of migration rules. They come before the built-in rules. Default: none.
     rules: Vec<PathBuf>,
     /// `note`, `warning` or `error` for a kind of finding, such as `not-audited = "error"`. An error
-    /// without a proven migration ends a refresh.
+    /// without a proven migration ends a refresh. Default: each finding's own.
     #[schemars(with = "BTreeMap<String, String>")]
     severity: BTreeMap<String, Severity>,
     /// Flags, variables and keys that a person has checked. A finding about one is at most a warning.
+    /// Default: none.
     accept: Vec<String>,
 }
 

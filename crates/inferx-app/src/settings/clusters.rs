@@ -17,26 +17,31 @@ pub struct ClustersSettings(pub(crate) BTreeMap<String, ClusterSettings>);
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct ClusterSettings {
-    /// The processors of its nodes: `x86_64` or `aarch64`.
+    /// The processors of its nodes: `x86_64` or `aarch64`. Default: what the repository says, else unknown.
     #[schemars(with = "Option<String>")]
     architecture: Option<Architecture>,
     /// How many nodes it has. Used only where they cannot be counted through Slurm.
+    /// Default: what the repository says, else unknown.
     nodes: Option<u32>,
     /// The staged models, each in a folder of its name under `model-dir`.
+    /// Default: those that the repository names.
     staged_models: Vec<String>,
     /// The folder of the staged models, those of a launcher's `STAGED_MODELS` included.
+    /// Default: what the repository says, else unknown.
     model_dir: Option<NodePath>,
-    /// Staged models that are kept elsewhere: a model's id or last name, and its folder.
+    /// Staged models that are kept elsewhere: a model's id or last name, and its folder. Default: none.
     model_paths: BTreeMap<String, NodePath>,
     /// Where the staged models are kept. Default: what `runners.yaml` says, else `node-local`.
     storage: Option<StorageKind>,
     /// The shared folder into which jobs download a model that is not staged.
+    /// Default: what the repository says, else unknown.
     download_dir: Option<NodePath>,
-    /// Whether jobs can download a model. If false, one that is not staged blocks a refresh.
+    /// Whether jobs can download a model. If false, one that is not staged blocks a refresh. Default: true.
     downloads: Option<bool>,
     /// Whether its enroot takes `tag@sha256:`. If false, a refresh does not pin the image.
+    /// Default: unknown, and the image is pinned.
     takes_digest: Option<bool>,
-    /// Whether its enroot takes `nvcr.io/x` as well as `nvcr.io#x`.
+    /// Whether its enroot takes `nvcr.io/x` as well as `nvcr.io#x`. Default: unknown.
     takes_slash: Option<bool>,
     /// Whether the Slurm runner keeps off nodes that are not ready, where otherwise they would
     /// block a refresh. Default: false.

@@ -20,7 +20,7 @@ pub struct DashboardSettings {
     pub(crate) url: String,
     /// The time for one request, in seconds. Default: 30.
     pub(crate) timeout_seconds: Option<NonZeroU32>,
-    /// For a family's name, a file of API rows or an `agg_bmk.json` that is its baseline.
+    /// For a family's name, a file of API rows or an `agg_bmk.json` that is its baseline. Default: none.
     results: BTreeMap<String, PathBuf>,
 }
 

@@ -11,7 +11,7 @@ use crate::exit::{Failure, Result};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct DiagnoseSettings {
-    /// Regular expressions for lines that are never errors.
+    /// Regular expressions for lines that are never errors. Default: none.
     harmless: Vec<String>,
     /// Kinds of error, tried in order.
     signatures: Vec<SignatureSettings>,
@@ -20,12 +20,13 @@ pub(crate) struct DiagnoseSettings {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SignatureSettings {
-    /// The name that a diagnosis gives.
+    /// The name that a diagnosis gives. Required.
     id: String,
-    /// The class of the failure, such as `infrastructure-transient`.
+    /// The class of the failure, such as `infrastructure-transient`. Required.
     #[schemars(with = "String")]
     class: Class,
     /// A regular expression over one line. It may have the groups `node`, `path`, `flags`, `module` and `name`.
+    /// Required.
     pattern: String,
 }
 

@@ -9,9 +9,10 @@ use serde::Deserialize;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct EnginesSettings {
-    /// A folder of wheels and source archives, looked in first.
+    /// A folder of wheels and source archives, looked in first. Default: none.
     pub(crate) wheels: Option<PathBuf>,
     /// Clones of the engines or of Dynamo. Their commits and tags are read before anything is downloaded.
+    /// Default: none.
     pub(crate) checkouts: Vec<PathBuf>,
     /// Whether to ask pip and GitHub for what is not on this machine. Default: true.
     pub(crate) download: bool,

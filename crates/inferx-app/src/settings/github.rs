@@ -21,11 +21,12 @@ pub(crate) struct GithubSettings {
     pub(crate) account: Option<String>,
     /// A set of defaults for `branch-prefix`, `title-prefix` and `handoff-label`.
     preset: Option<Preset>,
-    /// What the names of candidate branches start with.
+    /// What the names of candidate branches start with. Default: `inferx/auto-`, or the preset's.
     branch_prefix: Option<String>,
-    /// What the titles of pull requests start with.
+    /// What the titles of pull requests start with. Default: nothing, or the preset's.
     title_prefix: Option<String>,
     /// The label with which a maintainer takes a pull request over.
+    /// Default: `inferx-handoff`, or the preset's.
     handoff_label: Option<String>,
     /// Posted with the id of a verified sweep, so that the merge reuses it; empty for none.
     /// Default: `/use` after a sweep that a label started, and none after a dispatched one.
@@ -51,7 +52,7 @@ pub(crate) struct GithubSettings {
     /// The least time between two writes to the API, in milliseconds. Default: 1000.
     write_gap_ms: Option<u16>,
     inputs: InputSettings,
-    /// Further inputs of the dispatched workflow, with their values as strings.
+    /// Further inputs of the dispatched workflow, with their values as strings. Default: none.
     extra_inputs: BTreeMap<String, String>,
 }
 

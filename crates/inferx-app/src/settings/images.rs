@@ -30,13 +30,14 @@ struct RuleSettings {
     families: Option<Vec<String>>,
     /// Globs for the image repositories that the rule is for, such as `lmsysorg/*`. Default: all.
     repositories: Option<Vec<String>>,
-    /// A semver requirement that the next version must meet, such as `<0.6`.
+    /// A semver requirement that the next version must meet, such as `<0.6`. Default: any version.
     allowed: Option<String>,
-    /// How many days old the next image must be.
+    /// How many days old the next image must be. Default: 0.
     minimum_age_days: Option<u16>,
-    /// Globs for tags that are never moved to.
+    /// Globs for tags that are never moved to. Default: none.
     ignore: Vec<String>,
     /// Keeps the image as it is: `true`, or a note that says why. `false` lifts an earlier hold.
+    /// Default: no hold.
     hold: Option<Hold>,
     /// Whether to write `tag@sha256:...` rather than the bare tag. Default: true.
     pin: Option<bool>,
@@ -53,6 +54,7 @@ enum Hold {
 #[serde(deny_unknown_fields)]
 struct SchemeSettings {
     /// A regular expression over the whole tag, with some of the groups `version`, `date`, `build` and `commit`.
+    /// Required.
     pattern: String,
     /// Globs for the image repositories that use it. Default: all.
     #[serde(default)]
@@ -62,11 +64,11 @@ struct SchemeSettings {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct ProjectSettings {
-    /// The package whose versions the tags name, such as `sglang`.
+    /// The package whose versions the tags name, such as `sglang`. Required.
     name: String,
-    /// Its GitHub repository, as `owner/name`.
+    /// Its GitHub repository, as `owner/name`. Required.
     source: String,
-    /// Globs for its image repositories.
+    /// Globs for its image repositories. Required.
     repositories: Vec<String>,
     /// How a release's git tag is named. Default: `v{version}`.
     git_tag: Option<String>,

@@ -32,17 +32,18 @@ pub(crate) struct RefreshSettings {
     cooldown: Option<Pause>,
     /// How long a model found unready on a cluster blocks its families there. Default: "72h".
     memory: Option<Pause>,
-    /// Set to false on a cluster that is yours alone, to start runs without a capacity check.
+    /// Set to false on a cluster that is yours alone, to start runs without a capacity check. Default: true.
     check_capacity: Option<bool>,
-    /// Set to false to refresh a family that has no baseline at all. Its deltas are then N/A.
+    /// Set to false to refresh a family that has no baseline at all. Its deltas are then N/A. Default: true.
     require_baseline: Option<bool>,
     /// A program and its arguments, run in a checkout of each candidate before it is pushed. Any exit
-    /// code but 0 ends the refresh.
+    /// code but 0 ends the refresh. Default: none.
     pub(crate) check_command: Option<CommandLine>,
     /// A program and its arguments, asked for a patch when a run fails in a way that no rule covers.
+    /// Default: none.
     pub(crate) repair_command: Option<CommandLine>,
     /// Environment variables that those commands get besides `PATH` and `LANG`. The tokens of inferx
-    /// itself are refused.
+    /// itself are refused. Default: none.
     pub(crate) command_env: Vec<String>,
     /// How long either command may take. Default: "15m".
     pub(crate) command_timeout: Option<Pause>,

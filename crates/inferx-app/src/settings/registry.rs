@@ -10,6 +10,7 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct RegistrySettings {
     /// For a host such as `docker.io`, the URLs to ask in its place, in order. List it last to fall back on it.
+    /// Default: none.
     pub(crate) mirrors: BTreeMap<String, Vec<String>>,
     /// Logins by host. Other hosts use Docker's `config.json` and its credential helpers.
     pub(crate) credentials: BTreeMap<String, LoginSettings>,
@@ -20,8 +21,8 @@ pub(crate) struct RegistrySettings {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct LoginSettings {
-    /// The user. For NGC it is `$oauthtoken`.
+    /// The user. For NGC it is `$oauthtoken`. Required.
     pub(crate) username: String,
-    /// The environment variable that holds the password or access token.
+    /// The environment variable that holds the password or access token. Required.
     pub(crate) password_env: String,
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct ReplaySettings {
-    /// The folder that `--record` wrote.
+    /// The folder that `--record` wrote. Required.
     dir: Option<PathBuf>,
     /// The services to replay. The others stay live. Default: all.
     services: Option<Vec<Service>>,

@@ -13,7 +13,7 @@ use serde::Deserialize;
 pub struct ReportSettings {
     /// Whether pull requests repeat their prose in Chinese. Default: true.
     pub(crate) chinese: bool,
-    /// Whether a refresh that breaks the limits of `[report.guard]` fails. Default: true if that table
+    /// Whether a refresh that breaks the limits of `[report.guard]` fails. A collapse always does. Default: true if that table
     /// is there or the repository has the newest layout, whose own bot does so; else false.
     block_regressions: Option<bool>,
     thresholds: ThresholdSettings,

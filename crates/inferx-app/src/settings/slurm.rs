@@ -22,9 +22,9 @@ pub(crate) struct SlurmSettings {
     partitions: Option<Vec<String>>,
     /// The account to charge. Default: the one in `runners.yaml`, else the user's own.
     account: Option<String>,
-    /// The quality of service to ask for.
+    /// The quality of service to ask for. Default: the account's own.
     qos: Option<String>,
-    /// Nodes never to use, besides those that `runners.yaml` excludes.
+    /// Nodes never to use, besides those that `runners.yaml` excludes. Default: none.
     exclude: Option<Vec<String>>,
     /// How many nodes are probed at once. Default: 8.
     probe_parallel: Option<NonZeroU16>,
@@ -33,6 +33,7 @@ pub(crate) struct SlurmSettings {
     /// How long the probe of one cluster may take. Default: 120.
     probe_total_seconds: Option<NonZeroU16>,
     /// An absolute path that the login node and the compute nodes share. Runs are kept in it.
+    /// Default: none, and no benchmark runs on Slurm.
     work_dir: Option<String>,
     /// Days after which the folder of an ended run is deleted, when another run starts. Default: never.
     keep_days: Option<NonZeroU16>,
@@ -41,7 +42,7 @@ pub(crate) struct SlurmSettings {
     command: Option<Vec<String>>,
     /// Who asks for the nodes. Default: `sbatch`.
     allocation: Option<AllocationKind>,
-    /// Further environment variables of the launch command.
+    /// Further environment variables of the launch command. Default: none.
     pub(crate) env: Option<BTreeMap<String, String>>,
     /// Variables that jobs inherit besides the built-in list, such as `["WANDB_API_KEY", "OMPI_*"]`. Default: none.
     pass_env: Option<Vec<String>>,
@@ -57,7 +58,7 @@ pub(crate) struct SlurmSettings {
     /// Whether `sbatch` asks for whole nodes. If not, it asks for CPUs and memory in proportion to the GPUs.
     /// Default: what `runners.yaml` says, else true.
     exclusive: Option<bool>,
-    /// Further options of `sbatch`, such as `["--mem=0"]`.
+    /// Further options of `sbatch`, such as `["--mem=0"]`. Default: none.
     sbatch_args: Option<Vec<String>>,
 }
 
