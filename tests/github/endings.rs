@@ -1,8 +1,5 @@
 //! Runs that do not end as they were told, or as GitHub first says.
 
-use std::sync::Arc;
-
-use inferx_adapters::github::{Actions, Workflows};
 use inferx_refresh::{Cancellation, Dispatch, Run, RunState, Runner, Stage};
 use inferx_registry::PortErrorKind;
 use inferx_testkit::github::{Fault, Job};
@@ -24,26 +21,6 @@ fn start(jobs: &'static [(&str, &str)]) -> Option<(Site, Dispatch, Run)> {
 }
 
 #[test]
-fn a_benchmark_is_forced_only_after_it_has_had_its_time_to_clean_up() {
-    let Some((site, dispatch, run)) = start(&[("bench / c1", "cancelled"), ("bench / c2", "success")]) else {
-        return;
-    };
-    let mut world = site.server.world();
-    (world.runs[0].jobs_ended, world.runs[0].stubborn_jobs) = (1, 1);
-    drop(world);
-    let process =
-        || Actions::new(Arc::new(site.forge().with_cache(site.sandbox.path("cache"))), Workflows::default());
-    for (minutes, forced, state) in
-        [(60, 0, RunState::Running), (61, 0, RunState::Running), (80, 1, RunState::Cancelled)]
-    {
-        site.server.world().clock_ahead = minutes * 60;
-        process().cancel(&Cancellation::new(dispatch.candidate.clone(), run.clone())).unwrap();
-        assert_eq!(runs(&process(), &dispatch)[0].state, state);
-        assert_eq!(site.server.world().count(FORCE), forced);
-    }
-}
-
-#[test]
 fn the_journals_time_lets_any_machine_force_a_benchmark_that_ignores_cancel() {
     let Some((site, dispatch, run)) = start(&[("bench / c1", "success")]) else { return };
     site.server.world().runs[0].stubborn_jobs = 1;
@@ -53,21 +30,6 @@ fn the_journals_time_lets_any_machine_force_a_benchmark_that_ignores_cancel() {
         site.runner().cancel(&request).unwrap();
         assert_eq!(site.server.world().count(FORCE), forced);
     }
-}
-
-#[test]
-fn a_machine_that_remembers_nothing_forces_what_outlives_the_cancelled_jobs() {
-    let Some((site, dispatch, run)) = start(&[("bench / c1", "success"), (COLLECTOR, "success")]) else {
-        return;
-    };
-    site.server.world().runs[0].stubborn_jobs = 1;
-    for (minutes, state) in [(0, RunState::Running), (2, RunState::Running), (30, RunState::Cancelled)] {
-        site.server.world().clock_ahead = minutes * 60;
-        site.runner().cancel(&Cancellation::new(dispatch.candidate.clone(), run.clone())).unwrap();
-        assert_eq!(runs(&site.runner(), &dispatch)[0].state, state);
-    }
-    site.runner().cancel(&Cancellation::new(dispatch.candidate.clone(), run.clone())).unwrap();
-    assert_eq!(site.server.world().count(FORCE), 1);
 }
 
 #[test]
@@ -99,17 +61,15 @@ fn a_collector_that_fails_after_a_cancellation_does_not_make_it_a_failure() {
 
 #[test]
 fn a_failed_collector_does_not_stop_the_benchmarks() {
-    let Some((site, dispatch, run)) = start(&[(COLLECTOR, "failure"), ("eval / c1", "success")]) else {
+    let Some((site, _, run)) = start(&[(COLLECTOR, "failure"), ("eval / c1", "success")]) else {
         return;
     };
     site.server.world().runs[0].jobs_ended = 1;
-    let before = site.server.world().calls.len();
-    site.runner().tend(&dispatch, &run).unwrap();
+    assert!(!site.runner().should_stop(&run).unwrap());
     // The next attempt has no list of jobs yet.
     let mut next = run;
     next.attempt += 1;
-    site.runner().tend(&dispatch, &next).unwrap();
-    assert_eq!(site.server.world().writes_since(before), [""; 0]);
+    assert!(!site.runner().should_stop(&next).unwrap());
 }
 
 #[test]

@@ -134,6 +134,16 @@ agentic:
     agentic.family = "agentic".into();
     assert!(site.runner().prepare(&agentic).unwrap_err().message().contains("would leave out the evals"));
 
+    // A master config that cannot be read for the moment is no reason to end the refresh.
+    let lose_it = "mv objects/pack packs && for pack in packs/*.pack; do git unpack-objects -q <$pack; done && \
+                   rm objects/$(git rev-parse $0:configs/nvidia-master.yaml | sed 's|..|&/|')";
+    let (mut shell, cache) = (site.sandbox.command("sh"), site.sandbox.path("state/remote.git"));
+    assert!(
+        shell.args(["-c", lose_it, agentic.base.as_str()]).current_dir(&cache).status().unwrap().success()
+    );
+    assert!(site.runner().prepare(&agentic).unwrap_err().is_transient());
+    std::fs::remove_dir_all(cache).unwrap();
+
     agentic.base = site.push("main", SMOKE, |text| format!("{text}# \"multinode_agentic_evals\"\n"));
     site.runner().prepare(&agentic).unwrap();
 }
@@ -206,11 +216,11 @@ fn a_failed_job_stops_the_rest_and_a_rerun_is_asked_for_once() {
     let (runner, mut dispatch) = (site.runner(), site.dispatch(Stage::Smoke));
     dispatch.run = runner.start(&dispatch).unwrap();
     let live = runs(&runner, &dispatch).remove(0);
-    for (jobs_ended, cancels) in [(1, 0), (2, 1)] {
+    for (jobs_ended, should_stop) in [(1, false), (2, true)] {
         site.server.world().runs[0].jobs_ended = jobs_ended;
-        runner.tend(&dispatch, &live).unwrap();
-        assert_eq!(site.server.world().count("actions/cancel-workflow-run"), cancels);
+        assert_eq!(runner.should_stop(&live).unwrap(), should_stop);
     }
+    runner.cancel(&Cancellation::new(dispatch.candidate.clone(), live)).unwrap();
     let failed = ended(&runner, &dispatch);
     assert_eq!(failed.state, RunState::Failed, "cancelled, but for a failed job");
     runner.cancel(&Cancellation::new(dispatch.candidate.clone(), failed.clone())).unwrap();

@@ -9,4 +9,5 @@ mod fleet;
 mod named_images;
 mod scenarios;
 mod schedules;
+mod stopping;
 mod world;

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use inferx_registry::{Digest, Timestamp};
+use inferx_registry::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::cache;
@@ -21,7 +21,7 @@ const MAX_IN_MEMORY: usize = 1000;
 /// The body of one answer, and the address of the page after it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Page {
-    pub(super) etag: Option<String>,
+    pub(super) etag: String,
     pub(super) next: Option<String>,
     pub(super) body: String,
 }
@@ -59,14 +59,6 @@ impl Cache {
             pages.clear();
         }
         pages.insert(url.to_owned(), page);
-    }
-
-    /// When an event first happened, as far as this machine remembers: `now`, if it is new.
-    pub(super) fn first_time(&self, event: &str, now: Timestamp) -> Timestamp {
-        self.get(event).and_then(|page| page.body.parse().ok()).unwrap_or_else(|| {
-            self.put(event, Arc::new(Page { etag: None, next: None, body: now.to_string() }));
-            now
-        })
     }
 }
 

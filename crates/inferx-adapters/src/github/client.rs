@@ -111,7 +111,7 @@ impl Client {
     ) -> Result<(T, Option<String>), PortError> {
         let kept = self.cache.get(url).and_then(|page| Some((serde_json::from_str(&page.body).ok()?, page)));
         let kept = kept.filter(|(value, page)| page.next.is_some() || may_be_last(value));
-        let etag = kept.as_ref().and_then(|(_, page)| page.etag.as_deref());
+        let etag = kept.as_ref().map(|(_, page)| page.etag.as_str());
         let response = self.send(Repeat::Harmless, || {
             let request = self.request(Method::GET, url);
             etag.iter().fold(request, |request, etag| request.header("If-None-Match", etag)).send()
@@ -127,7 +127,7 @@ impl Client {
         let (value, next) = (response.json()?, response.next_page()?.map(String::from));
         if let Some(etag) = response.header("etag") {
             let body = String::from_utf8_lossy(response.body()).into_owned();
-            self.cache.put(url, Arc::new(Page { etag: Some(etag.to_owned()), next: next.clone(), body }));
+            self.cache.put(url, Arc::new(Page { etag: etag.to_owned(), next: next.clone(), body }));
         }
         Ok((value, next))
     }

@@ -109,6 +109,10 @@ impl Runner for TapedRunner {
         self.pass(|runner| runner.tend(dispatch, run))
     }
 
+    fn should_stop(&self, run: &Run) -> Result<bool, PortError> {
+        self.pass(|runner| runner.should_stop(run))
+    }
+
     fn rerun(&self, dispatch: &Dispatch, run: &Run) -> Result<(), PortError> {
         self.pass(|runner| runner.rerun(dispatch, run))
     }

@@ -15,6 +15,8 @@ pub(super) struct Observed {
     pub(super) branch: Option<CommitId>,
     pub(super) pull: Option<Pull>,
     pub(super) runs: Vec<Run>,
+    /// Whether the awaited run has failed, and has not stopped by itself.
+    pub(super) should_stop: bool,
     /// The first comment that does not say what the journal says.
     pub(super) unposted: Option<Rendered>,
     /// Whether a full sweep would fail because the main branch's changelog has moved on.

@@ -39,6 +39,8 @@ pub(super) fn next(policy: &Policy, refresh: &Refresh, seen: &Observed, now: Tim
         Action::AdoptRun(run.clone())
     } else if now.since(attempt.asked) > policy.pace.run_timeout {
         Action::Conclude(if run.state == RunState::Queued { Cause::NeverStarted } else { Cause::TimedOut })
+    } else if seen.should_stop && cancel(&run) {
+        Action::Cancel(run.clone())
     } else {
         seen.post().unwrap_or_else(|| Action::Tend(run.clone()))
     })

@@ -1,6 +1,6 @@
 //! Reading the world, before every step.
 
-use super::{Driver, Observed, comments};
+use super::{Driver, Observed, comments, following};
 use crate::{Error, Pull, journal::Refresh};
 
 impl Driver<'_> {
@@ -13,6 +13,11 @@ impl Driver<'_> {
             Some(_) => self.ports.runner()?.runs(&refresh.candidate(family), &refresh.dispatches(family))?,
             None => Vec::new(),
         };
+        let awaited = refresh.awaited().filter(|_| refresh.cause.is_none());
+        let should_stop = match awaited.and_then(|launch| following::chosen(launch, &runs)) {
+            Some(run) if !run.state.has_ended() => self.ports.runner()?.should_stop(run)?,
+            _ => false,
+        };
         let comments = comments::all(self.policy, refresh).into_iter();
         let unposted = comments.into_iter().find(|it| refresh.posted.get(&it.key) != Some(&it.hash()));
         let idle = refresh.cause.is_none() && refresh.awaited().is_none();
@@ -20,7 +25,14 @@ impl Driver<'_> {
             Some(head) => self.ports.has_changelog_moved_since(&head.base)?,
             None => false,
         };
-        Ok(Observed { branch: branch.map(|branch| branch.head), pull, runs, unposted, changelog_moved })
+        Ok(Observed {
+            branch: branch.map(|branch| branch.head),
+            pull,
+            runs,
+            should_stop,
+            unposted,
+            changelog_moved,
+        })
     }
 
     /// The refresh's own pull request, or else one that somebody has opened from its branch.

@@ -29,6 +29,11 @@ pub trait Runner: Send + Sync {
     /// start, or stop a run's other jobs when one has failed.
     fn tend(&self, dispatch: &Dispatch, run: &Run) -> Result<(), PortError>;
 
+    /// Whether a live run has a failed job and goes on with others in vain. The driver then cancels it.
+    fn should_stop(&self, _: &Run) -> Result<bool, PortError> {
+        Ok(false)
+    }
+
     /// Starts the next attempt of an ended run on the same head, keeping the jobs that passed.
     fn rerun(&self, dispatch: &Dispatch, run: &Run) -> Result<(), PortError>;
 

@@ -3,18 +3,18 @@
 mod archive;
 mod check;
 mod condition;
+mod control;
 mod evals;
 mod jobs;
 mod launch;
 mod logs;
 mod names;
-mod orders;
 mod output;
 mod runs;
 mod states;
 mod workflow;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 pub use check::{Check, Verdict};
 use inferx_baseline::RunId;
@@ -82,20 +82,20 @@ impl Runner for Actions {
         self.owned_runs(candidate, dispatches)
     }
 
+    fn tend(&self, _: &Dispatch, _: &Run) -> Result<(), PortError> {
+        Ok(())
+    }
+
     /// The workflows' own fail-fast stops only the matrix that the failed job is in.
-    fn tend(&self, _: &Dispatch, run: &Run) -> Result<(), PortError> {
-        if !self.workflows.fail_fast || run.state.has_ended() {
-            return Ok(());
+    fn should_stop(&self, run: &Run) -> Result<bool, PortError> {
+        if !self.workflows.fail_fast {
+            return Ok(false);
         }
         let jobs = self.live_jobs(runs::number(run)?, run.attempt)?;
         let any = |states: &[RunState]| {
             jobs.iter().any(|job| jobs::is_benchmark(job) && states.contains(&job.state()))
         };
-        if any(&[RunState::Failed]) && any(&[RunState::Queued, RunState::Running]) {
-            self.stop(run, Duration::ZERO)
-        } else {
-            Ok(())
-        }
+        Ok(any(&[RunState::Failed]) && any(&[RunState::Queued, RunState::Running]))
     }
 
     fn rerun(&self, _: &Dispatch, run: &Run) -> Result<(), PortError> {

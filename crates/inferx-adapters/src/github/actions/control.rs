@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use inferx_refresh::{Run, RunState};
-use inferx_registry::{PortError, PortErrorKind, Timestamp};
+use inferx_registry::{PortError, PortErrorKind};
 
-use super::{Actions, jobs, runs};
+use super::{Actions, runs};
 use crate::{
     github::{client::Repeat, error, found, wire::Job},
     http::{Method, Response},
@@ -40,43 +40,25 @@ impl Actions {
         }
     }
 
-    /// `waited` is how long ago the run is known to have been told so before.
+    /// `waited` is how long ago the journal has the first request. Forcing skips the steps that give
+    /// a benchmark's nodes back, so it comes late.
     pub(super) fn stop(&self, run: &Run, waited: Duration) -> Result<(), PortError> {
         let id = runs::number(run)?;
-        if let Some(now) = self.cancel_by(id, "cancel")?
-            && (waited >= PATIENCE || self.ignores_cancel(id, run.attempt, now)?)
-        {
+        if self.cancel_by(id, "cancel")? && waited >= PATIENCE {
             self.cancel_by(id, "force-cancel")?;
         }
         Ok(())
     }
 
-    /// When GitHub took the order, or `None` if the run has ended.
-    fn cancel_by(&self, id: u64, verb: &str) -> Result<Option<Timestamp>, PortError> {
+    /// False if the run has ended.
+    fn cancel_by(&self, id: u64, verb: &str) -> Result<bool, PortError> {
         match self.order(id, verb, Repeat::Harmless) {
             Err(refusal) if matches!(refusal.kind(), PortErrorKind::Conflict | PortErrorKind::NotFound) => {
                 let is_live = found(self.read_run(id))?.is_some_and(|run| !run.has_ended());
-                if is_live { Err(error(PortErrorKind::Unavailable, refusal.message())) } else { Ok(None) }
+                if is_live { Err(error(PortErrorKind::Unavailable, refusal.message())) } else { Ok(false) }
             }
-            answer => Ok(Some(answer?.date())),
+            answer => answer.map(|_| true),
         }
-    }
-
-    /// Force skips the steps that give a benchmark's nodes back, so it takes proof.
-    ///
-    /// GitHub does not say when a run was first told to stop. A machine that does not remember goes
-    /// by the jobs. Fail-fast cancels some too, so they count only while no benchmark is running.
-    fn ignores_cancel(&self, id: u64, attempt: u32, now: Timestamp) -> Result<bool, PortError> {
-        let client = &self.github.client;
-        let event = format!("cancel {}", client.url(&format!("/actions/runs/{id}/attempts/{attempt}")));
-        if now.since(client.cache.first_time(&event, now)) >= PATIENCE {
-            return Ok(true);
-        }
-        let jobs = self.live_jobs(id, attempt)?;
-        let last_end = jobs.iter().filter_map(|job| job.completed_at).max();
-        Ok(jobs.iter().any(|job| job.state() == RunState::Cancelled)
-            && !jobs.iter().any(|job| jobs::is_benchmark(job) && job.state() == RunState::Running)
-            && last_end.is_some_and(|end| now.since(end) >= PATIENCE))
     }
 
     fn order(&self, run: u64, verb: &str, repeat: Repeat) -> Result<Response, PortError> {
