@@ -245,8 +245,6 @@ fn a_replay_of_a_refresh_does_not_spare_the_live_one_its_jobs() {
 #[test]
 fn discarding_a_refresh_whose_journal_is_gone_cancels_its_jobs() {
     let Some(lab) = team("", SBATCH) else { return };
-    let settings = lab.sandbox.read("repo/inferx.toml").replace("poll = '1s'", "poll = '1s'\ngrace = '5s'");
-    lab.sandbox.write("repo/inferx.toml", settings);
     kill_midway(&lab);
     for references in ["heads/inferx/state", "inferx/journals"] {
         fs::remove_dir_all(lab.sandbox.path("repo/.inferx/repository.git/refs").join(references)).unwrap();
