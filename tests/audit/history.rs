@@ -55,6 +55,13 @@ fn with_no_earlier_image_nothing_passes_as_if_compared() {
     let report = bench.json("0.5.21", &["one", "--from", "lmsysorg/sglang:v0.5.12"]);
     assert_eq!(added(&report), ["SGLANG_DEFAULT_THINKING=1 sglang serve"]);
 
+    // A dated build is only near its release, but nothing shows that it ever took this flag.
+    let Some(dated) = Bench::launching("0.5.21-20261001", SCRIPT, "sglang serve --cuda-graph-max-bs 8\n")
+    else {
+        return;
+    };
+    assert_eq!(verdicts(&dated.json("0.5.21-20261001", &["one"])), ["incomplete"]);
+
     // Git shows that the family never had another image.
     bench.commit();
     assert!(bench.run("0.5.21", &["one"]).exits(0).stdout.contains("already-dead"));

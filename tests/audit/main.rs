@@ -2,6 +2,7 @@
 
 mod command;
 mod history;
+mod invocations;
 mod migrations;
 mod moves;
 mod other_engines;

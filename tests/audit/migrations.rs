@@ -17,7 +17,7 @@ fn every_sglang_rule_is_needed_and_works_between_its_fixtures() {
 
 pub(crate) fn try_rules(engine: &str, launching: impl Fn(&str, &str) -> Option<Bench>) {
     let rules: Value =
-        serde_yaml::from_str(include_str!("../../crates/inferx-audit/src/family/rules.yaml")).unwrap();
+        serde_yaml::from_str(include_str!("../../crates/inferx-audit/src/check/rules.yaml")).unwrap();
     for rule in rules["migrations"].as_array().unwrap().iter().filter(|rule| rule["engine"] == engine) {
         let texts = |key: &str| rule[key].as_array().into_iter().flatten().map(|it| it.as_str().unwrap());
         let [old, new] = texts("fixture").collect::<Vec<_>>()[..] else { unreachable!("no fixture: {rule}") };

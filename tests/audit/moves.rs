@@ -105,3 +105,26 @@ fn a_family_that_cannot_move_holds_back_those_that_would_break_it() {
         assert_eq!((bench.read(RECIPE), bench.versions()), (text, vec!["0.5.12".to_owned(); 2]));
     }
 }
+
+#[test]
+fn an_inherited_flag_is_migrated_where_it_is_written() {
+    let (parent, text) = (RECIPE.replace("one", "parent"), "roles: {agg: {args: {cuda-graph-max-bs: 8}}}\n");
+    let Some(bench) = Bench::launching("0.5.12", RECIPE, "extends: parent.yaml\nschema: 2\n") else { return };
+    bench.write(&parent, text);
+    bench.add_family("two", &[("one.yaml", "two.yaml")]);
+    let two = |args| {
+        bench.write(
+            &RECIPE.replace("one", "two"),
+            format!("extends: parent.yaml\nroles: {{agg: {{args: {{{args}}}}}}}\n"),
+        )
+    };
+
+    // Under its new name, the flag that `two` turns off would show through.
+    two("cuda-graph-max-bs: null");
+    bench.run("0.5.21", &["--all", "--write"]).exits(1);
+    assert_eq!(bench.read(&parent), text);
+
+    two("tp: 8");
+    bench.run("0.5.21", &["--all", "--write"]).exits(0);
+    assert_eq!(bench.read(&parent), text.replace("max-bs", "max-bs-decode"));
+}

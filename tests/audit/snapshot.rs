@@ -144,3 +144,12 @@ fn migrates_the_later_layouts() {
         assert!(blocker["remedy"].as_str().unwrap().contains("the launcher reads --enable-dp-attention"));
     }
 }
+
+#[test]
+fn finds_the_flag_that_a_recipe_inherits() {
+    let Some((from, bench)) = shared("cases/extends").zip(Bench::empty()) else { return };
+    bench.sandbox.copy(&from, "repo");
+    let report = bench.json("0.5.21", &["demo-fp8-h100-sglang"]);
+    let [(file, _)] = Vec::from_iter(rejected(&report))[..] else { unreachable!("{report:#}") };
+    assert!(!bench.read(file).contains("extends:"));
+}

@@ -37,6 +37,7 @@ fn one_unread_file_or_command_is_enough() {
         (SCRIPT, "eval \"$(python3 flags.py)\"\nsglang serve\n"),
         (SCRIPT, "sglang serve --config flags.yaml\n"),
         (RECIPE, "roles: {prefill: {args: {tp: 8}}, decode: {engine: vllm, args: {gone: 1}}}\n"),
+        (SCRIPT, "sglang serve --json-model-override-args '{\"a\": 1,}'\n"),
         (RECIPE, commit),
     ] {
         let Some(bench) = Bench::launching("0.5.16", path, text) else { return };
@@ -93,4 +94,12 @@ fn all_does_not_pass_over_a_malformed_family_or_master_config() {
     assert_stays(&bench, "0.5.21", &["--all"], "configs/amd-master.yaml was not audited: ");
     bench.write("configs/amd-master.yaml", "two: {image: 'lmsysorg/sglang:v0.5.12'}\n");
     assert_stays(&bench, "0.5.21", &["--all"], "two was not audited: ");
+}
+
+#[test]
+fn a_script_that_is_not_utf8_fails_with_the_cause() {
+    let Some(bench) = Bench::launching("0.5.16", SCRIPT, "") else { return };
+    bench.write(SCRIPT, b"# caf\xe9\nsglang serve --gone\n");
+    assert_stays(&bench, "0.5.21", &["one"], "one was not audited: ");
+    assert!(bench.run("0.5.21", &["one"]).stdout.contains("byte 0xe9 is not UTF-8"));
 }

@@ -47,7 +47,7 @@ fn a_variable_that_only_draws_a_warning_is_dead() {
         let seconds = Retirement::Converted("SGLANG_REQ_WAITING_TIMEOUT".to_owned());
         assert_eq!(retirement(surface, "SGLANG_QUEUED_TIMEOUT_MS"), Some(seconds));
     }
-    assert_eq!([&old.pins()["torch"], &new.pins()["flashinfer-python"]], ["==2.11.0", "==0.6.18"]);
+    assert_eq!([&old.pins["torch"], &new.pins["flashinfer-python"]], ["==2.11.0", "==0.6.18"]);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn the_oldest_and_the_newest_layout_are_read() {
     assert!(matches!(retirement(&old, "SGL_ENABLE_JIT_DEEPGEMM"), Some(Retirement::Alias(_))));
     assert!(matches!(retirement(&new, "SGL_ENABLE_JIT_DEEPGEMM"), Some(Retirement::Rejected(_))));
     assert_eq!(new.resolve("--attention-backend").flag().unwrap().removed_choices["compressed"], "dsv4");
-    let has = |surface: &Surface, name| surface.architectures().contains(name);
+    let has = |surface: &Surface, name| surface.architectures.contains(name);
     assert!(has(&old, "DeepseekV3ForCausalLM") && !has(&old, "DeepseekV4ForCausalLM"));
     assert!(has(&new, "DeepseekV4ForCausalLM"));
 }

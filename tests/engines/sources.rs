@@ -3,7 +3,7 @@
 use std::fs;
 
 use inferx_adapters::engines::EngineSources;
-use inferx_audit::engine::{Engine, Engines, ImageSurface};
+use inferx_audit::engine::{Engine, Engines, Revision};
 use inferx_testkit::{Output, Reply, Sandbox, Server, skip};
 
 use crate::{has_flag, sglang, tar, under, wheel, zip};
@@ -139,12 +139,9 @@ fn an_image_is_exact_only_at_its_commit() {
     let releases = engines.releases(Engine::Sglang).unwrap();
     assert_eq!(format!("{releases:?}"), "[0.9.0, 0.10.0]");
 
-    let find = |commit: &str| {
-        ImageSurface::find(&engines, Engine::Sglang, Some(&commit.parse().unwrap()), releases.last()).unwrap()
-    };
-    let (exact, near) = (find(&COMMIT[..8]), find("fedcba98"));
-    assert!(exact.is_exact() && exact.surface.resolve("--nightly").flag().is_some());
-    assert!(!near.is_exact() && near.surface.resolve("--release").flag().is_some());
+    let at = |commit: &str| engines.surface(Engine::Sglang, &Revision::Commit(commit.parse().unwrap()));
+    assert!(at(&COMMIT[..8]).unwrap().resolve("--nightly").flag().is_some());
+    assert!(at("fedcba98").is_err(), "a release never answers for a commit");
 }
 
 #[test]

@@ -46,9 +46,9 @@ fn the_command_has_clicks_options_and_no_abbreviations() {
     assert_eq!(takes_value, [Some(true), Some(true), Some(false), Some(false), None]);
     assert_eq!(flag("--backend").unwrap().accepts("trt"), Some(false));
     assert!(flag("--cluster_size").unwrap().deprecation.is_some());
-    assert_eq!(surface.version().unwrap().to_string(), "1.3.0rc14");
-    assert_eq!(surface.pins()["torch"], ">=2.9,<=2.10");
-    assert!(surface.architectures().contains("DeepseekV3ForCausalLM"));
+    assert_eq!(surface.version.as_ref().unwrap().to_string(), "1.3.0rc14");
+    assert_eq!(surface.pins["torch"], ">=2.9,<=2.10");
+    assert!(surface.architectures.contains("DeepseekV3ForCausalLM"));
 }
 
 #[test]

@@ -121,5 +121,7 @@ fn public_enums_their_struct_variants_and_records_can_grow() {
             closed.extend(variants.map(|found| format!("{name}::{}", &found[2])));
         }
     }
-    assert_eq!(closed, ["Progress"]);
+    // A wildcard arm on one of these would skip a parser, a step of a loop or an edit in silence.
+    closed.sort();
+    assert_eq!(closed, ["Parser", "Progress", "Step"]);
 }

@@ -1,4 +1,9 @@
 #![doc = include_str!("../README.md")]
 
+pub mod check;
 pub mod engine;
 pub mod family;
+mod memo;
+
+#[doc(hidden)]
+pub use memo::Memo;

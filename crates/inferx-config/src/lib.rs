@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod edit;
+pub mod engine;
 pub mod files;
 #[doc(hidden)]
 pub mod launch;

@@ -11,7 +11,7 @@ use inferx_registry::{Digest, PortError, PortErrorKind};
 use serde::{Serialize, de::DeserializeOwned};
 use tempfile::{NamedTempFile, TempDir};
 
-use super::{error, tree::Location};
+use super::{error, tree::Tree};
 use crate::cache;
 
 #[derive(Debug, Default)]
@@ -32,7 +32,7 @@ impl Cache {
     pub(super) fn remember<T: Serialize + DeserializeOwned>(
         &self,
         kind: &str,
-        sources: &[&Location],
+        sources: &[&Tree],
         read: impl FnOnce() -> Result<T, PortError>,
     ) -> Result<T, PortError> {
         let fingerprints = sources.iter().flat_map(|source| source.fingerprint()).copied();
@@ -52,12 +52,12 @@ impl Cache {
         &self,
         name: &str,
         fetch: impl FnOnce(&Path) -> Result<(), PortError>,
-    ) -> Result<Location, PortError> {
+    ) -> Result<Tree, PortError> {
         let name = format!("{name}.zip");
         let kept = self.folder.as_ref().map(|folder| folder.join("source"));
-        let is_whole = |location: &Location| location.is_whole_zip();
+        let is_whole = |location: &Tree| location.is_whole_zip();
         if let Some(location) =
-            kept.as_ref().and_then(|folder| Location::of(&folder.join(&name)).ok()).filter(is_whole)
+            kept.as_ref().and_then(|folder| Tree::of(&folder.join(&name)).ok()).filter(is_whole)
         {
             return Ok(location);
         }
@@ -75,7 +75,7 @@ impl Cache {
         fetch(file.path())?;
         let path = file.path().with_file_name(&name);
         file.persist(&path).map_err(|cause| unwritable(&cause))?;
-        Location::of(&path)
+        Tree::of(&path)
     }
 }
 

@@ -46,6 +46,6 @@ pub(super) fn releases(clone: &Path, project: Project) -> Vec<Version> {
 }
 
 fn has_package(clone: &Path, project: Project, revision: &str) -> bool {
-    let folder = format!("{revision}:{}", project.package_folder());
+    let folder = format!("{revision}:{}", project.package_folder);
     git(clone).args(["cat-file", "-e", &folder]).run().is_ok_and(|finished| finished.succeeded())
 }

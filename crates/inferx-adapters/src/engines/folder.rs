@@ -51,8 +51,8 @@ fn label(path: &Path, project: Project) -> Option<String> {
     let name = path.file_name()?.to_str()?.to_ascii_lowercase().replace('_', "-").replace("%2b", "+");
     let stem = [".whl", ".zip", ".tar.gz", ".tgz"].iter().find_map(|end| name.strip_suffix(end));
     let stem = stem.or_else(|| path.is_dir().then_some(&name))?;
-    let repository = project.repository().rsplit('/').next()?.to_ascii_lowercase();
+    let repository = project.repository.rsplit('/').next()?.to_ascii_lowercase();
     let rest =
-        [project.package(), &repository].iter().find_map(|own| stem.strip_prefix(own)?.strip_prefix('-'))?;
+        [project.package, &repository].iter().find_map(|own| stem.strip_prefix(own)?.strip_prefix('-'))?;
     rest.split(['-', ' ']).next().map(str::to_owned)
 }

@@ -33,7 +33,7 @@ impl GitHub {
         revision: &Revision,
         target: &Path,
     ) -> Result<(), PortError> {
-        let url = format!("{}/{}/archive/{}.tar.gz", self.url, project.repository(), git_name(revision));
+        let url = format!("{}/{}/archive/{}.tar.gz", self.url, project.repository, git_name(revision));
         let failed = |kind, cause| {
             self.client.error(kind, format!("the archive of {revision} cannot be unpacked: {cause}"))
         };

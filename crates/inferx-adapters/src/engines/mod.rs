@@ -14,27 +14,36 @@ mod cache;
 mod checkout;
 mod folder;
 mod github;
-mod memo;
 mod pip;
 mod project;
 mod tree;
 
 use std::{
     collections::BTreeSet,
+    hash::Hash,
     path::{Path, PathBuf},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use cache::Cache;
 use github::GitHub;
-use inferx_audit::engine::{BrokenImport, Dynamo, Engine, Engines, Revision, Surface, Version};
+use inferx_audit::{
+    Memo,
+    engine::{BrokenImport, Dynamo, Engine, Engines, Revision, Surface, Version},
+};
 use inferx_registry::{PortError, PortErrorKind};
-use memo::Memo;
 use pip::Pip;
-use project::Project;
-use tree::Location;
+use project::{DYNAMO, Project};
+use tree::Tree;
 
 const SERVICE: &str = "engines";
+/// Long enough for one pass over a fleet, and short enough for a service that stays up.
+const FAILURE_LIFE: Duration = Duration::from_secs(60);
+const ANSWER_LIFE: Duration = Duration::from_secs(15 * 60);
+
+/// Answers, each with the time at which it is asked again.
+type Answers<K, V> = Memo<K, (Result<V, PortError>, Instant)>;
 
 /// Answers [`Engines`] from the places that it is given, in this order: folders, earlier
 /// downloads, git checkouts, pip and GitHub. The default has none, and opens no connection.
@@ -45,10 +54,10 @@ pub struct EngineSources {
     pip: Option<Pip>,
     github: Option<GitHub>,
     cache: Cache,
-    locations: Memo<(Project, Revision), Location>,
-    releases: Memo<Project, Vec<Version>>,
-    surfaces: Memo<(Engine, Revision), Arc<Surface>>,
-    dynamos: Memo<(Engine, Revision), Arc<Dynamo>>,
+    locations: Answers<(Project, Revision), Tree>,
+    releases: Answers<Project, Vec<Version>>,
+    surfaces: Answers<(Engine, Revision), Arc<Surface>>,
+    dynamos: Answers<(Engine, Revision), Arc<Dynamo>>,
 }
 
 impl EngineSources {
@@ -87,23 +96,21 @@ impl EngineSources {
 
     /// The surface of whichever engine is in a wheel, an archive or a folder.
     pub fn surface_at(&self, path: &Path) -> Result<Surface, PortError> {
-        let location = Location::of(path)?;
-        self.cache.remember("surface", &[&location], || {
-            location.read(|source| Engine::of_source(source).and_then(|engine| Surface::read(engine, source)))
-        })
+        let location = Tree::of(path)?;
+        self.cache.remember("surface", &[&location], || location.read(Surface::read_any))
     }
 
-    fn locate(&self, project: Project, revision: &Revision) -> Result<Location, PortError> {
-        self.locations.get((project, revision.clone()), || {
+    fn locate(&self, project: Project, revision: &Revision) -> Result<Tree, PortError> {
+        recent(&self.locations, (project, revision.clone()), || {
             for folder in &self.folders {
                 if let Some(path) = folder::find(folder, project, revision)? {
-                    return Location::of(&path);
+                    return Tree::of(&path);
                 }
             }
             if self.checkouts.is_empty() && self.pip.is_none() && self.github.is_none() {
                 return Err(self.not_found(project, revision, &[]));
             }
-            self.cache.download(&format!("{}-{revision}", project.package()), |target| {
+            self.cache.download(&format!("{}-{revision}", project.package), |target| {
                 self.fetch(project, revision, target)
             })
         })
@@ -112,10 +119,8 @@ impl EngineSources {
     /// Writes the source to `target`, as a zip file, from the first place that has it.
     fn fetch(&self, project: Project, revision: &Revision, target: &Path) -> Result<(), PortError> {
         let cloned = self.checkouts.iter().map(|clone| checkout::export(clone, project, revision, target));
-        let published = self.pip.iter().filter_map(|pip| match revision {
-            Revision::Release(version) if project.has_wheels() => {
-                Some(pip.download(project, version, target))
-            }
+        let published = self.pip.iter().filter(|_| project.has_wheels).filter_map(|pip| match revision {
+            Revision::Release(version) => Some(pip.download(project, version, target)),
             _ => None,
         });
         let hosted = self.github.iter().map(|github| github.download(project, revision, target));
@@ -140,11 +145,11 @@ impl EngineSources {
         let is_answer = |kind: &_| matches!(kind, PortErrorKind::NotFound | PortErrorKind::Unsupported);
         let transient = failures.iter().find(|failure| failure.is_transient()).map(PortError::kind);
         let kind = transient.or(kinds().find(|kind| !is_answer(kind))).unwrap_or(PortErrorKind::NotFound);
-        error(kind, format!("no source for {} {revision}: {}", project.package(), causes.join("; ")))
+        error(kind, format!("no source for {} {revision}: {}", project.package, causes.join("; ")))
     }
 
     fn list(&self, project: Project) -> Result<Vec<Version>, PortError> {
-        self.releases.get(project, || {
+        recent(&self.releases, project, || {
             let mut versions = BTreeSet::new();
             for folder in &self.folders {
                 versions.extend(folder::releases(folder, project)?);
@@ -161,28 +166,28 @@ impl EngineSources {
 
 impl Engines for EngineSources {
     fn releases(&self, engine: Engine) -> Result<Vec<Version>, PortError> {
-        self.list(Project::Engine(engine))
+        self.list(engine.into())
     }
 
     fn surface(&self, engine: Engine, revision: &Revision) -> Result<Arc<Surface>, PortError> {
-        self.surfaces.get((engine, revision.clone()), || {
-            let location = self.locate(Project::Engine(engine), revision)?;
+        recent(&self.surfaces, (engine, revision.clone()), || {
+            let location = self.locate(engine.into(), revision)?;
             let read = || location.read(|source| Surface::read(engine, source));
-            let surface: Surface = self.cache.remember(engine.package(), &[&location], read)?;
-            Ok(Arc::new(match (revision, surface.version()) {
-                (Revision::Release(version), None) => surface.with_version(Some(version.clone())),
-                _ => surface,
-            }))
+            let mut surface: Surface = self.cache.remember(engine.package(), &[&location], read)?;
+            if let (Revision::Release(version), None) = (revision, &surface.version) {
+                surface.version = Some(version.clone());
+            }
+            Ok(Arc::new(surface))
         })
     }
 
     fn dynamo_releases(&self) -> Result<Vec<Version>, PortError> {
-        self.list(Project::Dynamo)
+        self.list(DYNAMO)
     }
 
     fn dynamo(&self, engine: Engine, dynamo: &Revision) -> Result<Arc<Dynamo>, PortError> {
-        self.dynamos.get((engine, dynamo.clone()), || {
-            let location = self.locate(Project::Dynamo, dynamo)?;
+        recent(&self.dynamos, (engine, dynamo.clone()), || {
+            let location = self.locate(DYNAMO, dynamo)?;
             let read = || location.read(|source| Dynamo::read(engine, source));
             self.cache.remember(&format!("dynamo-{}", engine.package()), &[&location], read).map(Arc::new)
         })
@@ -194,13 +199,25 @@ impl Engines for EngineSources {
         revision: &Revision,
         dynamo: &Revision,
     ) -> Result<Vec<BrokenImport>, PortError> {
-        let (importer, target) =
-            (self.locate(Project::Dynamo, dynamo)?, self.locate(Project::Engine(engine), revision)?);
+        let (importer, target) = (self.locate(DYNAMO, dynamo)?, self.locate(engine.into(), revision)?);
         self.cache.remember(&format!("imports-{}", engine.package()), &[&importer, &target], || {
             let dynamo = self.dynamo(engine, dynamo)?;
             target.read(|source| dynamo.broken_imports(source))
         })
     }
+}
+
+fn recent<K: Eq + Hash, V: Clone>(
+    answers: &Answers<K, V>,
+    key: K,
+    ask: impl FnOnce() -> Result<V, PortError>,
+) -> Result<V, PortError> {
+    answers.forget(|(_, expiry)| *expiry <= Instant::now());
+    let dated = |answer: Result<V, _>| {
+        let life = if answer.is_ok() { ANSWER_LIFE } else { FAILURE_LIFE };
+        (answer, Instant::now() + life)
+    };
+    answers.get(key, || dated(ask())).0
 }
 
 fn error(kind: PortErrorKind, message: impl Into<String>) -> PortError {

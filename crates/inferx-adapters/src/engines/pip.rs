@@ -36,7 +36,7 @@ impl Pip {
     }
 
     pub(super) fn releases(&self, project: Project) -> Result<Vec<Version>, PortError> {
-        let listing = self.command(&["index", "versions", "--pre"]).arg(project.package()).run()?;
+        let listing = self.command(&["index", "versions", "--pre"]).arg(project.package).run()?;
         let text = listing.text();
         let versions = text.lines().find_map(|line| line.strip_prefix("Available versions:"));
         let versions = versions.ok_or_else(|| failure(&listing))?.split(',');
@@ -56,7 +56,7 @@ impl Pip {
         let folder = tempfile::tempdir().map_err(|cause| failed(PortErrorKind::Unavailable, cause))?;
         let download = self.command(&["download", "--no-deps", "--only-binary=:all:", "--progress-bar=off"]);
         let download =
-            download.arg("--dest").arg(folder.path()).arg(format!("{}=={version}", project.package()));
+            download.arg("--dest").arg(folder.path()).arg(format!("{}=={version}", project.package));
         let finished = download.timeout(Duration::from_secs(15 * 60)).run()?;
         let wheel = fs::read_dir(folder.path()).ok().and_then(|mut entries| entries.next()?.ok());
         let wheel = wheel.filter(|_| finished.succeeded()).ok_or_else(|| failure(&finished))?;

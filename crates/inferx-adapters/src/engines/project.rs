@@ -1,40 +1,27 @@
 //! The projects whose source is read.
 
-use inferx_audit::engine::{Engine, Revision};
+use inferx_audit::engine::{Engine, Profile, Revision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Project {
-    Engine(Engine),
-    Dynamo,
+pub(super) struct Project {
+    pub(super) package: &'static str,
+    pub(super) repository: &'static str,
+    /// Where its repository keeps the Python package.
+    pub(super) package_folder: &'static str,
+    pub(super) has_wheels: bool,
 }
 
-impl Project {
-    pub(super) fn package(self) -> &'static str {
-        match self {
-            Self::Engine(engine) => engine.package(),
-            Self::Dynamo => "ai-dynamo",
-        }
-    }
+pub(super) const DYNAMO: Project = Project {
+    package: "ai-dynamo",
+    repository: "ai-dynamo/dynamo",
+    package_folder: "components/src/dynamo",
+    has_wheels: true,
+};
 
-    pub(super) fn repository(self) -> &'static str {
-        match self {
-            Self::Engine(engine) => engine.repository(),
-            Self::Dynamo => "ai-dynamo/dynamo",
-        }
-    }
-
-    /// Where its repository keeps the Python package.
-    pub(super) fn package_folder(self) -> &'static str {
-        match self {
-            Self::Engine(Engine::Sglang) => "python/sglang",
-            Self::Engine(engine) => engine.module(),
-            Self::Dynamo => "components/src/dynamo",
-        }
-    }
-
-    /// TensorRT-LLM publishes only a stub, which would have to be run to get gigabytes of binaries.
-    pub(super) fn has_wheels(self) -> bool {
-        self != Self::Engine(Engine::TensorrtLlm)
+impl From<Engine> for Project {
+    fn from(engine: Engine) -> Self {
+        let Profile { package, repository, package_folder, has_wheels, .. } = *engine.profile();
+        Self { package, repository, package_folder, has_wheels }
     }
 }
 

@@ -22,7 +22,7 @@ const MAX_TOTAL_BYTES: u64 = 1 << 30;
 
 /// Source on disk, with a hash of its content.
 #[derive(Clone, Debug)]
-pub(super) struct Location {
+pub(super) struct Tree {
     path: PathBuf,
     form: Form,
     fingerprint: [u8; 32],
@@ -35,7 +35,7 @@ enum Form {
     Tar,
 }
 
-impl Location {
+impl Tree {
     pub(super) fn of(path: &Path) -> Result<Self, PortError> {
         let (form, fingerprint) = identify(path).map_err(|cause| malformed(path, cause))?;
         Ok(Self { path: path.to_owned(), form, fingerprint })
@@ -132,9 +132,7 @@ fn wanted(name: &str) -> Option<&str> {
 }
 
 fn text(reader: impl Read, size: u64) -> io::Result<String> {
-    let bytes = read_at_most(reader, size, MAX_FILE_BYTES)?;
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|other| String::from_utf8_lossy(other.as_bytes()).into_owned()))
+    Ok(String::from_utf8_lossy(&read_at_most(reader, size, MAX_FILE_BYTES)?).into_owned())
 }
 
 fn add_to_total(total: &mut u64, size: u64) -> io::Result<()> {
@@ -167,13 +165,6 @@ impl Zip {
         }
         Ok(Self { archive: RefCell::new(archive), members })
     }
-
-    fn member(&self, path: &str) -> io::Result<String> {
-        let mut archive = self.archive.borrow_mut();
-        let member = archive.by_index(*self.members.get(path).ok_or(io::ErrorKind::NotFound)?)?;
-        let size = member.size();
-        text(member, size)
-    }
 }
 
 impl Source for Zip {
@@ -182,7 +173,13 @@ impl Source for Zip {
     }
 
     fn read(&self, path: &str) -> Result<String, ReadError> {
-        self.member(path).map_err(|cause| unreadable(path, cause))
+        let mut archive = self.archive.borrow_mut();
+        let mut read = || {
+            let member = archive.by_index(*self.members.get(path).ok_or(io::ErrorKind::NotFound)?)?;
+            let size = member.size();
+            text(member, size)
+        };
+        read().map_err(|cause| unreadable(path, cause))
     }
 }
 
@@ -220,11 +217,6 @@ impl Folder {
         }
         Ok(Self(files))
     }
-
-    fn file(&self, path: &str) -> io::Result<String> {
-        let file = File::open(self.0.get(path).ok_or(io::ErrorKind::NotFound)?)?;
-        text(&file, file.metadata()?.len())
-    }
 }
 
 impl Source for Folder {
@@ -233,7 +225,8 @@ impl Source for Folder {
     }
 
     fn read(&self, path: &str) -> Result<String, ReadError> {
-        self.file(path).map_err(|cause| unreadable(path, cause))
+        let file = self.0.get(path).ok_or(io::ErrorKind::NotFound.into()).and_then(File::open);
+        file.and_then(|file| text(&file, file.metadata()?.len())).map_err(|cause| unreadable(path, cause))
     }
 }
 

@@ -62,7 +62,7 @@ pub fn plans(plans: impl Iterator<Item = Plan>) -> impl Serialize {
 
 /// That of `inferx audit`, with or without `--write`.
 pub fn audit(survey: &Survey, write: bool) -> impl Serialize {
-    audit::Document::new(survey, write)
+    audit::survey(survey, write)
 }
 
 /// That of `inferx compare`.

@@ -100,7 +100,7 @@ impl Dynamo {
     /// The attributes that it needs and that no flag of `engine` fills.
     pub fn missing_arguments(&self, engine: &Surface) -> Vec<&ArgumentRead> {
         let filled: HashSet<_> =
-            engine.flags().iter().filter(|flag| flag.rejection.is_none()).map(Flag::dest).collect();
+            engine.flags.iter().filter(|flag| flag.rejection.is_none()).map(Flag::dest).collect();
         self.arguments.iter().filter(|read| !read.optional && !filled.contains(&read.name)).collect()
     }
 }

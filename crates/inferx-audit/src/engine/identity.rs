@@ -1,88 +1,9 @@
-//! Which engine, and which version of it.
+//! Versions of an engine, and lines of its source.
 
 use std::{fmt, str::FromStr};
 
 use inferx_registry::CommitId;
 use serde::{Deserialize, Serialize};
-
-/// A serving engine whose source can be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Engine {
-    /// SGLang.
-    Sglang,
-    /// vLLM.
-    Vllm,
-    /// TensorRT-LLM.
-    TensorrtLlm,
-}
-
-impl Engine {
-    /// Every engine that has a reader.
-    pub const ALL: &[Self] = &[Self::Sglang, Self::Vllm, Self::TensorrtLlm];
-
-    /// The name of its Python distribution.
-    pub fn package(self) -> &'static str {
-        match self {
-            Self::Sglang => "sglang",
-            Self::Vllm => "vllm",
-            Self::TensorrtLlm => "tensorrt-llm",
-        }
-    }
-
-    /// The name under which Python imports it.
-    pub fn module(self) -> &'static str {
-        match self {
-            Self::TensorrtLlm => "tensorrt_llm",
-            _ => self.package(),
-        }
-    }
-
-    /// Its GitHub repository, as `owner/name`.
-    pub fn repository(self) -> &'static str {
-        match self {
-            Self::Sglang => "sgl-project/sglang",
-            Self::Vllm => "vllm-project/vllm",
-            Self::TensorrtLlm => "NVIDIA/TensorRT-LLM",
-        }
-    }
-
-    /// The engine that a distribution or a framework such as `dynamo-trt` names.
-    pub fn named(name: &str) -> Option<Self> {
-        name.to_ascii_lowercase().split(['-', '_']).find_map(|word| match word {
-            "sglang" => Some(Self::Sglang),
-            "vllm" => Some(Self::Vllm),
-            "trt" | "trtllm" | "tensorrt" | "tensorrtllm" => Some(Self::TensorrtLlm),
-            _ => None,
-        })
-    }
-
-    /// Whether a variable's name is in this engine's namespace. Others belong to its libraries, and
-    /// a surface says nothing of them unless the engine declares them.
-    pub(crate) fn owns_variable(self, name: &str) -> bool {
-        self.variable_prefixes().iter().any(|prefix| name.starts_with(prefix))
-    }
-
-    pub(super) fn variable_prefixes(self) -> &'static [&'static str] {
-        match self {
-            Self::Sglang => &["SGLANG_", "SGL_"],
-            Self::Vllm => &["VLLM_"],
-            // Its C++ runtime reads most of them, so the Python package cannot tell which are dead.
-            Self::TensorrtLlm => &[],
-        }
-    }
-}
-
-impl fmt::Display for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Sglang => "SGLang",
-            Self::Vllm => "vLLM",
-            Self::TensorrtLlm => "TensorRT-LLM",
-        })
-    }
-}
 
 /// A Python package's version, ordered as PEP 440 says. Safe to put in a file name or a command.
 ///

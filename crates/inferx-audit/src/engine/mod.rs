@@ -14,9 +14,10 @@ mod variable;
 
 pub use dynamo::{ArgumentRead, BrokenImport, Dynamo, Import, Missing, Reach};
 pub use flag::{Arity, Choices, Deprecation, DeprecationKind, Flag};
-pub use identity::{Engine, InvalidVersion, Origin, Revision, Version};
+pub use identity::{InvalidVersion, Origin, Revision, Version};
+pub use inferx_config::engine::{Engine, Parser, Profile};
 pub use keys::KeyResolution;
-pub use port::{Engines, ImageSurface};
+pub use port::Engines;
 pub use source::{ReadError, Source, is_source};
 pub use surface::{Resolution, Surface};
 pub use variable::{Reading, Retirement, Variable};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use inferx_registry::{CommitId, PortError, PortErrorKind};
+use inferx_registry::{PortError, PortErrorKind};
 
 use super::{BrokenImport, Dynamo, Engine, Revision, Surface, Version};
 
@@ -41,42 +41,4 @@ pub trait Engines: Send + Sync {
 
 fn no_dynamo() -> PortError {
     PortError::new(PortErrorKind::Unsupported, "engines", "this source does not have Dynamo")
-}
-
-/// The surface that stands for an image.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ImageSurface {
-    /// The surface.
-    pub surface: Arc<Surface>,
-    /// The revision that was read.
-    pub revision: Revision,
-}
-
-impl ImageSurface {
-    /// Reads the image's commit where that is known and can be had, and else its release.
-    pub fn find(
-        engines: &dyn Engines,
-        engine: Engine,
-        commit: Option<&CommitId>,
-        release: Option<&Version>,
-    ) -> Result<Self, PortError> {
-        let revisions = [commit.cloned().map(Revision::Commit), release.cloned().map(Revision::Release)];
-        let mut failure: Option<PortError> = None;
-        for revision in revisions.into_iter().flatten() {
-            match engines.surface(engine, &revision) {
-                Ok(surface) => return Ok(Self { surface, revision }),
-                // A failure that may pass is kept, so that the caller tries again.
-                Err(error) => failure = failure.filter(PortError::is_transient).or(Some(error)),
-            }
-        }
-        let unnamed = format!("the image names neither a version nor a commit of {engine}");
-        Err(failure.unwrap_or_else(|| PortError::new(PortErrorKind::NotFound, "engines", unnamed)))
-    }
-
-    /// Whether this is the image's own source. A release only approximates a nightly, a
-    /// development build or a vendor's build.
-    pub fn is_exact(&self) -> bool {
-        matches!(self.revision, Revision::Commit(_))
-    }
 }

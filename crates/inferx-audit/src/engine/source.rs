@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Origin;
+use super::{Engine, Origin};
 
 /// The files of a wheel, an installed package or a checkout.
 pub trait Source {
@@ -44,7 +44,8 @@ pub enum ReadError {
 /// Where a package's folder lies: in a wheel, and in the repositories of SGLang and Dynamo.
 pub(super) const ROOTS: &[&str] = &["", "python/", "components/src/"];
 
-const PACKAGES: &[&str] = &["sglang/", "vllm/", "tensorrt_llm/", "dynamo/"];
+pub(super) const REQUIREMENTS: [&str; 3] =
+    ["requirements.txt", "requirements/common.txt", "requirements/cuda.txt"];
 const NATIVE: &[&str] = &["c", "cc", "cpp", "cu", "cuh", "h", "hpp", "rs"];
 
 /// Whether a reader may want the file at this path. A folder, written with a final `/`, is wanted
@@ -62,11 +63,12 @@ pub fn is_source(path: &str) -> bool {
     let native = if path.contains("/third_party/") { &[] } else { NATIVE };
     let is_code =
         || path.rsplit_once('.').is_some_and(|(_, end)| matches!(end, "py" | "pyi") || native.contains(&end));
-    let in_package = |rest: &str| PACKAGES.iter().any(|package| rest.starts_with(package));
+    let is_package =
+        |name: &str| name == "dynamo" || Engine::ALL.iter().any(|it| it.profile().module == name);
+    let in_package = |rest: &str| rest.split_once('/').is_some_and(|(folder, _)| is_package(folder));
     let wanted_under = |root: &&str| match path.strip_prefix(root) {
-        Some("" | "pyproject.toml" | "requirements.txt" | "requirements/") => true,
-        Some("requirements/common.txt" | "requirements/cuda.txt") => true,
-        Some(rest) => in_package(rest) && (is_folder || is_code()),
+        Some("" | "pyproject.toml" | "requirements/") => true,
+        Some(rest) => REQUIREMENTS.contains(&rest) || in_package(rest) && (is_folder || is_code()),
         None => is_folder && root.starts_with(path),
     };
     let is_metadata = path

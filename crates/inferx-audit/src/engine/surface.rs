@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Engine, Flag, KeyResolution, Reading, Retirement, Variable, Version, is_default,
+    Engine, Flag, KeyResolution, Parser, Reading, Retirement, Variable, Version, is_default,
     keys::{self, Classes},
     variable::LegacyPrefix,
 };
@@ -16,16 +16,23 @@ use super::{
 /// Everything that one version of an engine accepts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct Surface {
-    engine: Engine,
+    /// The engine.
+    pub engine: Engine,
+    /// The version that the source gives itself. A checkout often gives none.
     #[serde(default, skip_serializing_if = "is_default")]
-    version: Option<Version>,
-    flags: Vec<Flag>,
-    variables: Vec<Variable>,
+    pub version: Option<Version>,
+    /// The server's flags.
+    pub flags: Vec<Flag>,
+    /// The variables that the source names.
+    pub variables: Vec<Variable>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) legacy_prefix: Option<LegacyPrefix>,
-    pins: BTreeMap<String, String>,
-    architectures: BTreeSet<String>,
+    /// Each dependency that has a version constraint, by normalized name: `torch` to `==2.13.0`.
+    pub pins: BTreeMap<String, String>,
+    /// The model architectures that it registers. Empty means that they could not be read.
+    pub architectures: BTreeSet<String>,
     /// The classes that the engine's own configuration file fills.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) root_classes: Vec<String>,
@@ -64,65 +71,8 @@ impl<'a> Resolution<'a> {
 impl Surface {
     /// A surface with these flags and variables, and nothing else.
     pub fn new(engine: Engine, flags: Vec<Flag>, variables: Vec<Variable>) -> Self {
-        Self {
-            engine,
-            version: None,
-            flags,
-            variables,
-            legacy_prefix: None,
-            pins: BTreeMap::new(),
-            architectures: BTreeSet::new(),
-            root_classes: Vec::new(),
-            classes: Classes::new(),
-        }
-    }
-
-    /// Sets the version.
-    #[must_use]
-    pub fn with_version(self, version: Option<Version>) -> Self {
-        Self { version, ..self }
-    }
-
-    /// Sets the dependencies: see [`Self::pins`].
-    #[must_use]
-    pub fn with_pins(self, pins: BTreeMap<String, String>) -> Self {
-        Self { pins, ..self }
-    }
-
-    /// Sets the model architectures.
-    #[must_use]
-    pub fn with_architectures(self, architectures: BTreeSet<String>) -> Self {
-        Self { architectures, ..self }
-    }
-
-    /// The engine.
-    pub fn engine(&self) -> Engine {
-        self.engine
-    }
-
-    /// The version that the source gives itself. A checkout often gives none.
-    pub fn version(&self) -> Option<&Version> {
-        self.version.as_ref()
-    }
-
-    /// The server's flags.
-    pub fn flags(&self) -> &[Flag] {
-        &self.flags
-    }
-
-    /// The variables that the source names.
-    pub fn variables(&self) -> &[Variable] {
-        &self.variables
-    }
-
-    /// Each dependency that has a version constraint, by normalized name: `torch` to `==2.13.0`.
-    pub fn pins(&self) -> &BTreeMap<String, String> {
-        &self.pins
-    }
-
-    /// The model architectures that it registers. Empty means that they could not be read.
-    pub fn architectures(&self) -> &BTreeSet<String> {
-        &self.architectures
+        let (version, legacy_prefix, pins, architectures, root_classes, classes) = Default::default();
+        Self { engine, version, flags, variables, legacy_prefix, pins, architectures, root_classes, classes }
     }
 
     /// Resolves a spelling such as `--tp` or `--tp=8` as the engine's parser does: an exact match,
@@ -133,8 +83,7 @@ impl Surface {
         if let Some((flag, option)) = options().find(|(_, option)| **option == name) {
             return Resolution::Flag { flag, option };
         }
-        // TensorRT-LLM's parser is click, which takes no abbreviations.
-        if self.engine == Engine::TensorrtLlm || name.trim_start_matches('-').is_empty() {
+        if self.engine.profile().parser == Parser::Click || name.trim_start_matches('-').is_empty() {
             return Resolution::Unrecognized;
         }
         // A one-letter option may have its value attached, as in `-O3`.
@@ -147,13 +96,13 @@ impl Surface {
         }
     }
 
-    /// The name that argparse sees. vLLM rewrites underscores, and merges `--a.b` into `--a`, first.
+    /// The name that argparse sees.
     fn normalized<'a>(&self, spelling: &'a str) -> Cow<'a, str> {
         let before = |text: &'a str, end| text.split_once(end).map_or(text, |(name, _)| name);
-        match (self.engine, before(spelling, '=')) {
-            (Engine::Vllm, name) if name.starts_with("--") => before(name, '.').replace('_', "-").into(),
-            (Engine::Vllm, name) => before(name, '.').into(),
-            (_, name) => name.into(),
+        match (self.engine.profile().parser, before(spelling, '=')) {
+            (Parser::Rewriting, name) if name.starts_with("--") => before(name, '.').replace('_', "-").into(),
+            (Parser::Rewriting, name) => before(name, '.').into(),
+            (Parser::Argparse | Parser::Click, name) => name.into(),
         }
     }
 

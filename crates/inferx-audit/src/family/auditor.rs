@@ -1,71 +1,86 @@
 //! The entry point: audits families of one repository.
 
-use std::{
-    cell::RefCell,
-    cmp::Reverse,
-    collections::{BTreeSet, HashSet},
-    fmt, slice,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use inferx_config::{
     edit,
     files::Changes,
+    launch::Recipe,
     repo::{Family, Repository},
-    yaml::Scalar,
+    yaml::Route,
 };
-use inferx_registry::{CommitId, ImageRef, PortError};
+use inferx_registry::{ImageRef, PortError};
 
 use super::{
-    Audit, Audited, Doubt, Finding, Kind, Obstacle, Omission, Policy, Remedy, Repair, Rules, Severity,
-    Symptom, Upgrade,
-    comparison::Comparison,
-    draft::{Draft, Drafter, Guarding, Project},
-    item::Item,
-    rewrite::{Operation, edit_yaml},
-    sources::{self, Label, Side, Sources},
+    launch::{Project, Reader, Reading},
+    recipe_edit::{Editors, router_versions},
 };
-use crate::engine::{Engine, Engines};
+use crate::{
+    check::{
+        Audit, Checker, Deployment, Edit, Finding, Kind, Migration, Obstacle, Omission, Policy, Review, Step,
+        Symptom, Upgrade,
+    },
+    engine::{Engine, Engines},
+};
 
 /// Audits the families of one repository. It remembers what it reads, so use one for many families.
 ///
 /// Its methods fail only when a source may answer later. One that cannot be had is a finding.
+#[derive(Debug)]
 pub struct Auditor<'a> {
     pub(super) project: Project<'a>,
-    sources: Sources<'a>,
-    policy: &'a Policy,
+    pub(super) checker: Checker<'a>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Request<'a> {
-    pub(super) family: &'a Family,
-    pub(super) upgrade: &'a Upgrade,
-    pub(super) symptom: Option<&'a Symptom>,
+/// The audit of one family, with its edits.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Audited {
+    /// What was found.
+    pub audit: Audit,
+    /// The proven migrations. They have passed the scope guard, and leave the image as it is.
+    pub changes: Changes,
 }
 
-/// The families that move together, each with its target. `None` leaves every shared file alone.
-pub(super) type Movers<'a> = Option<&'a [(&'a str, &'a ImageRef)]>;
+/// Proven edits that remove a [`Symptom`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The edits. They have passed the scope guard.
+    pub changes: Changes,
+    /// What they do, and why.
+    pub migrations: Vec<Migration>,
+}
 
-/// A family's audit while its edits may still be refused.
-pub(super) struct Pending<'a> {
-    pub(super) request: Request<'a>,
+/// A family and where it is to go.
+pub(super) type Move<'a> = (&'a Family, &'a Upgrade);
+type Movers<'a> = Option<&'a [Move<'a>]>;
+
+/// A family's audit, with its edits apart from those of the master config, which many families share.
+pub(super) struct Draft<'a> {
+    pub(super) asked: Move<'a>,
     pub(super) audit: Audit,
-    pub(super) draft: Draft,
+    pub(super) changes: Changes,
+    /// The new values of its `router.version` keys.
+    routers: Vec<(Route, String)>,
 }
 
 impl<'a> Auditor<'a> {
     /// An auditor that reads the engines' source through `engines`.
     pub fn new(repository: &'a Repository, engines: &'a dyn Engines, policy: &'a Policy) -> Self {
-        Self { project: Project::new(repository), sources: Sources::new(engines), policy }
-    }
-
-    /// The engine that a family runs, if there is a reader for it.
-    pub fn engine_of(&self, family: &Family) -> Option<Engine> {
-        Engine::named(family.framework())
+        Self { project: Project::new(repository), checker: Checker::new(engines, policy) }
     }
 
     /// Checks a family's settings against the target, and migrates those that it must and can.
     pub fn audit(&self, family: &Family, upgrade: &Upgrade) -> Result<Audited, PortError> {
-        self.audit_alone(Request { family, upgrade, symptom: None })
+        let mut draft = self.draft(&self.project, (family, upgrade), None);
+        for finding in &draft.audit.findings {
+            if let Kind::NotAudited(Omission::Unreachable(error)) = &finding.kind {
+                return Err(error.clone());
+            }
+        }
+        let master = router_edits(self.project.repository, &[&draft]).map_err(|reason| draft.stop(&reason));
+        Ok(Audited { audit: draft.audit, changes: draft.changes.then(master.unwrap_or_default()) })
     }
 
     /// The proven edits that remove what stopped a run, if there are any.
@@ -75,8 +90,9 @@ impl<'a> Auditor<'a> {
         upgrade: &Upgrade,
         symptom: &Symptom,
     ) -> Result<Option<Repair>, PortError> {
-        let Audited { audit, changes } =
-            self.audit_alone(Request { family, upgrade, symptom: Some(symptom) })?;
+        let mut upgrade = upgrade.clone();
+        upgrade.symptom = Some(symptom.clone());
+        let Audited { audit, changes } = self.audit(family, &upgrade)?;
         let explains = |finding: &&Finding| match (symptom, &finding.kind) {
             (Symptom::Module(module), Kind::DynamoImports(names)) => names.contains(module),
             (Symptom::Flags(names), kind) if kind.stops_launch() => {
@@ -90,242 +106,108 @@ impl<'a> Auditor<'a> {
             .then(|| Repair { changes, migrations: audit.migrations().into_iter().cloned().collect() }))
     }
 
-    fn audit_alone(&self, request: Request<'_>) -> Result<Audited, PortError> {
-        let mut pending = self.draft(&self.project, request, None, Guarding::Later)?;
-        let mut changes = self.project.guarded(&[&pending]);
-        if changes.is_err() {
-            self.approve(&self.project, slice::from_mut(&mut pending), None)?;
-            changes = self.project.guarded(&[&pending]);
-        }
-        let changes = changes.unwrap_or_default();
-        Ok(Audited { audit: pending.conclude(), changes })
-    }
-
-    /// What an image's name says, and its source. A source that is only unreachable is an error.
-    fn read_image(
-        &self,
-        engine: Engine,
-        image: &ImageRef,
-        commit: Option<&CommitId>,
-    ) -> Result<(Label, Option<Side>), PortError> {
-        let label = Label::read(&self.sources, self.policy.catalog(), engine, image, commit)?;
-        match self.sources.image(engine, &label) {
-            Err(error) if sources::must_wait(&error) => Err(error),
-            side => Ok((label, side.ok())),
-        }
-    }
-
-    /// Whether a family that stays behind works alike with all these settings.
-    fn takes(&self, family: &Family, settings: &[&Item]) -> bool {
-        let image = self.engine_of(family).zip(family.image().ok());
-        let side = image.and_then(|(engine, image)| self.read_image(engine, &image, None).ok()?.1);
-        side.is_some_and(|side| !side.is_approximate() && settings.iter().all(|it| side.takes(it)))
-    }
-
-    pub(super) fn draft<'f>(
-        &self,
-        project: &Project<'_>,
-        request: Request<'f>,
-        movers: Movers<'_>,
-        guarding: Guarding,
-    ) -> Result<Pending<'f>, PortError> {
-        let Request { family, upgrade, symptom } = request;
-        let Some(engine) = self.engine_of(family) else { return Ok(self.omit(request, Omission::NoReader)) };
-        let (new_image, present) = (&upgrade.new_image, family.image().ok());
-        let target = Label::read(
-            &self.sources,
-            self.policy.catalog(),
-            engine,
-            new_image,
-            upgrade.new_commit.as_ref(),
-        )?;
-        if let Some(other) = target.engine.filter(|other| *other != engine) {
-            return Ok(self.omit(request, Omission::OtherEngine(other)));
-        }
-        let new = match self.sources.target(engine, &target) {
-            Ok(side) => side,
-            Err(error) if sources::must_wait(&error) => return Err(error),
-            Err(error) => return Ok(self.omit(request, Omission::NoSource(error.message().to_owned()))),
+    /// `movers` are the families that move together. `None` leaves every shared file alone.
+    pub(super) fn draft<'f>(&self, project: &Project<'_>, asked: Move<'f>, movers: Movers<'_>) -> Draft<'f> {
+        let ((family, upgrade), policy) = (asked, self.checker.policy);
+        let omit = |reason| self.omit(asked, reason, Vec::new());
+        let Some(engine) = Engine::named(family.framework()) else { return omit(Omission::NoReader) };
+        let reader = Reader { project, family, engine, policy, launch: project.launches.of(family) };
+        let recipes = reader.launch.recipes().iter().map(Recipe::documents);
+        let Reading { invocations, sites, doubts } = match reader.read(recipes, &Changes::new()) {
+            Ok(reading) => reading,
+            Err(outage) => return omit(outage.into()),
         };
-        let old_image = upgrade.old_image.as_ref().or(present.as_ref());
-        let is_standstill = old_image.is_some_and(|it| upgrade.leads_to(it));
-        let (current, old) = match old_image {
-            Some(image) if !is_standstill => {
-                let (label, side) = self.read_image(engine, image, upgrade.old_commit.as_ref())?;
-                (label.version, side)
+        let place = family.image_node().location();
+        let mut deployment = Deployment::new(family.name(), engine, place, invocations);
+        deployment.model = Some((family.model().to_owned(), family.model_prefix().to_owned()));
+        (deployment.image, deployment.doubts) = (family.image().ok(), doubts.clone());
+        let mut review = match self.checker.review(deployment, upgrade) {
+            Ok(review) => review,
+            Err(Omission::NoLaunchFile) => return self.omit(asked, Omission::NoLaunchFile, doubts),
+            Err(reason) => return omit(reason),
+        };
+        review.withhold(|edit| sites[edit.invocation].forbids(edit));
+        review.withhold(|edit| self.harm(&reader, edit, upgrade, movers));
+        let changes = review.make(|review, edits| {
+            let (changes, after) = reader.edit(&sites, review, edits)?;
+            if after.doubts.len() != doubts.len() {
+                return Err("after the edit, the file would not parse as before".to_owned());
             }
-            _ => (None, is_standstill.then(|| new.clone())),
-        };
-        let interim = present.as_ref().filter(|it| Some(*it) != old_image && !upgrade.leads_to(it));
-        let mut audit = Audit { engine: Some(engine), ..Audit::new(family.name()) };
-        (audit.old, audit.new) = (old.as_ref().map(|old| old.basis.clone()), Some(new.basis.clone()));
-        let leaves_preview = current.is_none() && !is_standstill;
-        let mut comparison = Comparison {
-            engine,
-            old_version: old.as_ref().map_or(current, |old| old.version.clone()),
-            is_standstill,
-            is_unplaced: target.version.is_none() && new.is_approximate(),
-            old,
-            interim: interim.map(|it| self.read_image(engine, it, None)).transpose()?.and_then(|it| it.1),
-            new,
-            rules: [self.policy.rules(), Rules::built_in()],
-            symptom,
-            long_dead: BTreeSet::new(),
-            sources: &self.sources,
-            earlier: Default::default(),
-            failure: RefCell::default(),
-        };
-        let sharing = |path: &str, old: Option<&Item>, successors: &[Item]| {
-            let settings: Vec<_> = old.into_iter().chain(successors).collect();
-            let is_unharmed = |name: &str| {
-                let Some((movers, other)) = movers.zip(project.repository.family(name).ok()) else {
-                    return false;
-                };
-                movers.contains(&(name, new_image))
-                    || other.image().is_ok_and(|it| upgrade.leads_to(&it))
-                    || !successors.is_empty() && self.takes(other, &settings)
-            };
-            let others = project.launches.shared_with(path, family).into_iter();
-            let harmed: Vec<_> = others.filter(|it| !is_unharmed(it)).map(str::to_owned).collect();
-            (!harmed.is_empty()).then_some(Obstacle::Shared(harmed))
-        };
-        let mut draft = Drafter::draft(project, family, &comparison, guarding, &sharing);
-        // Only all that the family sets, in any of its files, tells how old its image is at least.
-        let dead =
-            draft.findings.iter().filter(|it| it.kind == Kind::DeadVariable).map(|it| it.subject.clone());
-        let mut long_dead: BTreeSet<_> = dead.collect();
-        long_dead.retain(|variable| comparison.postdates(variable, &draft.set));
-        if !long_dead.is_empty() {
-            comparison.long_dead = long_dead;
-            draft = Drafter::draft(project, family, &comparison, guarding, &sharing);
-        }
-        let (image, mut findings) = (family.image_node().location(), std::mem::take(&mut draft.findings));
-        let doubt = |doubt, subject: String| Finding::new(Kind::Unknown(doubt), subject).at(&image);
-        if leaves_preview {
-            findings.extend(comparison.architecture(family).map(|finding| finding.at(&image)));
-        }
-        let is_uncompared = |it: &&Finding| {
-            (&it.kind, it.severity) == (&Kind::DeadVariable, Severity::Warning)
-                && !comparison.knows_past_of(&it.subject)
-        };
-        let uncompared = findings.iter().filter(is_uncompared).map(|it| Finding {
-            location: it.location.clone(),
-            ..doubt(Doubt::Uncompared, it.subject.clone())
+            // What an edit does to the other users of a file has been judged above.
+            let users = changes.paths().flat_map(|path| project.launches.users(path)).map(Family::name);
+            let guarded = edit::guard_changes(project.repository, &changes, &Vec::from_iter(users));
+            guarded.map(|()| (changes, after.invocations)).map_err(|it| it.to_string())
         });
-        findings.extend(uncompared.collect::<Vec<_>>());
-        if is_standstill && upgrade.old_image.is_none() {
-            audit.old = None;
-            let was_read = |it: &Finding| comparison.latest(|side| side.reads(&it.subject)).is_some();
-            for finding in findings.iter_mut().filter(|it| it.kind == Kind::AlreadyDead && was_read(it)) {
-                finding.kind = Kind::Unknown(Doubt::NoEarlierImage);
-            }
-        }
-        if !draft.has_read_a_launch {
-            (audit.old, audit.new) = (None, None);
-            findings
-                .extend(Audit::omitted(family.name(), Omission::NoLaunchFile, &family.location()).findings);
-        } else {
-            let named =
-                old_image.map_or(family.image_text().to_owned(), |it| it.without_digest().to_string());
-            findings.extend(comparison.old.is_none().then(|| doubt(Doubt::OldSource, named)));
-            let unplaced = || doubt(Doubt::UnplacedTarget, new_image.without_digest().to_string());
-            findings.extend(comparison.is_unplaced.then(unplaced));
-        }
-        findings.iter_mut().for_each(|finding| self.policy.grade(finding));
-        (audit.findings, audit.pins) = (findings, comparison.changed_pins());
-        comparison.failure.into_inner().map_or(Ok(Pending { request, audit, draft }), Err)
+        let routers = new_router_versions(family, &review);
+        Draft { asked, audit: review.finish(), changes: changes.unwrap_or_default(), routers }
     }
 
-    pub(super) fn omit<'f>(&self, request: Request<'f>, reason: Omission) -> Pending<'f> {
-        let family = request.family;
-        let mut audit = Audit {
-            engine: self.engine_of(family),
-            ..Audit::omitted(family.name(), reason, &family.location())
+    pub(super) fn omit<'f>(&self, asked: Move<'f>, reason: Omission, doubts: Vec<Finding>) -> Draft<'f> {
+        let (family, _) = asked;
+        let mut audit = Audit::omitted(family.name(), reason, &family.location());
+        audit.engine = Engine::named(family.framework());
+        audit.findings.extend(doubts);
+        Draft { asked, audit: self.checker.policy.grade(audit), changes: Changes::new(), routers: Vec::new() }
+    }
+
+    /// The other users of a file that an edit of it could break.
+    fn harm(&self, reader: &Reader<'_, '_>, edit: &Edit, to: &Upgrade, all: Movers<'_>) -> Option<Obstacle> {
+        let Project { repository, launches, .. } = reader.project;
+        let files: BTreeSet<_> = edit.steps.iter().map(|step| step.location().file()).collect();
+        let settings: Vec<_> = edit.steps.iter().flat_map(Step::exchange).flatten().collect();
+        let is_replacement = edit.steps.iter().any(|step| matches!(step, Step::Change(..) | Step::Add(..)));
+        // A recipe that extends the file and sets the same key would no longer override it.
+        let overrides = |recipe: &Recipe<'_>| {
+            let mut heirs =
+                recipe.documents().iter().rev().skip_while(|it| !files.contains(it.path())).skip(1);
+            let key = |name: &str| format!("{}:", name.trim_start_matches('-').replace('_', "-"));
+            heirs.any(|heir| settings.iter().any(|it| heir.text().replace('_', "-").contains(&key(&it.name))))
         };
-        audit.findings.iter_mut().for_each(|finding| self.policy.grade(finding));
-        Pending { request, audit, draft: Draft::default() }
-    }
-
-    /// Leaves only edits that pass the scope guard. They nearly always do, so it sees them all at once. Only
-    /// a family that it refuses is drafted again, to find which of its migrations must stay out.
-    pub(super) fn approve(
-        &self,
-        project: &Project<'_>,
-        pending: &mut [Pending<'_>],
-        movers: Movers<'_>,
-    ) -> Result<(), PortError> {
-        if project.guarded(&Vec::from_iter(&*pending)).is_ok() {
-            return Ok(());
-        }
-        for one in pending.iter_mut().filter(|one| project.guarded(&[one]).is_err()) {
-            *one = self.draft(project, one.request, movers, Guarding::EachEdit)?;
-            if let Err(reason) = project.guarded(&[one]) {
-                one.withdraw(&reason);
-            }
-        }
-        Ok(())
+        let is_unharmed = |name: &str| {
+            let Some((all, other)) = all.zip(repository.family(name).ok()) else { return false };
+            let moves =
+                all.iter().any(|(it, upgrade)| it.name() == name && upgrade.new_image == to.new_image);
+            let takes = |it: &ImageRef| is_replacement && self.checker.takes(reader.engine, it, &settings);
+            (moves || other.image().is_ok_and(|it| to.leads_to(&it) || takes(&it)))
+                && !launches.of(other).recipes().iter().any(overrides)
+        };
+        let others: BTreeSet<_> =
+            files.iter().flat_map(|file| launches.shared_with(file, reader.family)).collect();
+        let harmed: Vec<_> = others.into_iter().filter(|it| !is_unharmed(it)).map(str::to_owned).collect();
+        (!harmed.is_empty()).then_some(Obstacle::Shared(harmed))
     }
 }
 
-impl Project<'_> {
-    /// `changes`, with the versions in the master configs that record these families' pins.
-    pub(super) fn with_records(
-        &self,
-        mut changes: Changes,
-        pending: &[&Pending<'_>],
-    ) -> Result<Changes, String> {
-        for master in self.repository.masters() {
-            let records = pending
-                .iter()
-                .filter(|it| it.request.family.file() == master.path())
-                .flat_map(|it| &it.draft.records);
-            let operations: Vec<_> =
-                records.map(|(route, new)| Operation::Set(route.clone(), Scalar::Str(new))).collect();
-            if !operations.is_empty() {
-                changes = changes.with_edit(master.path(), master.text(), edit_yaml(master, &operations)?);
-            }
-        }
-        Ok(changes)
-    }
+/// A version that records a moved pin follows it. A stale one follows when all pins move to one place.
+fn new_router_versions(family: &Family, review: &Review<'_>) -> Vec<(Route, String)> {
+    let steps = review.edits().iter().flat_map(|edit| &edit.steps);
+    let moves: BTreeMap<_, _> = steps
+        .filter_map(|it| if let Step::MoveDynamo(_, old, new) = it { Some((old, new)) } else { None })
+        .collect();
+    let pins = review.deployment.invocations.iter().filter(|it| !it.is_idle).flat_map(|it| &it.dynamo);
+    let targets: BTreeSet<_> = pins.map(|(pin, _)| moves.get(pin)).collect();
+    let only = targets.first().copied().flatten().filter(|_| targets.len() == 1);
+    let follow = |(route, version)| {
+        let recorded = moves.iter().find(|(old, _)| old.to_string() == version).map(|(_, new)| new);
+        Some((route, recorded.or(only)?.to_string()))
+    };
+    router_versions(family).into_iter().filter_map(follow).collect()
+}
 
-    fn guarded(&self, pending: &[&Pending<'_>]) -> Result<Changes, String> {
-        let changes = pending.iter().fold(Changes::new(), |all, it| all.then(it.draft.changes.clone()));
-        if changes.is_empty() {
-            return Ok(changes);
-        }
-        // What an edit does to the other users of a file has been judged already.
-        let users: Vec<_> =
-            changes.paths().flat_map(|path| self.launches.users(path)).map(Family::name).collect();
-        let changes = self.with_records(changes, pending)?;
-        edit::guard_changes(self.repository, &changes, &users).map_err(|refusal| refusal.to_string())?;
-        Ok(changes)
+impl Draft<'_> {
+    /// Keeps the family from moving, since its master entry or its image cannot be edited.
+    pub(super) fn stop(&mut self, reason: &str) {
+        let finding = Finding::new(Kind::ImageStuck(reason.to_owned()), &self.audit.family);
+        self.audit.findings.insert(0, finding.at(&self.asked.0.image_node().location()));
     }
 }
 
-impl Pending<'_> {
-    fn withdraw(&mut self, reason: &str) {
-        self.draft = Draft::default();
-        for finding in &mut self.audit.findings {
-            if let Some(migration) = finding.migration().cloned() {
-                finding.remedy = Some(Remedy::Withheld(migration, Obstacle::Refused(reason.to_owned())));
-            }
-        }
+/// The edits of the master configs that record these families' new pins.
+pub(super) fn router_edits(repository: &Repository, drafts: &[&Draft<'_>]) -> Result<Changes, String> {
+    let mut masters = Editors::default();
+    for Draft { asked: (family, _), routers, .. } in drafts {
+        routers.iter().try_for_each(|(route, new)| masters.set(family.node().document(), route, new))?;
     }
-
-    pub(super) fn conclude(self) -> Audit {
-        let mut audit = self.audit;
-        let place =
-            |it: &Finding| it.location.as_ref().map(|at| (at.file().to_owned(), at.line(), at.span().start));
-        audit.findings.sort_by_cached_key(|it| (Reverse((it.blocks(), it.severity)), place(it)));
-        // Variants and branches that share a line find the same thing.
-        let mut seen = HashSet::new();
-        audit.findings.retain(|it| seen.insert((it.to_string(), place(it))));
-        audit
-    }
-}
-
-impl fmt::Debug for Auditor<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Auditor").field("policy", self.policy).finish_non_exhaustive()
-    }
+    let (changes, names) = (masters.finish()?, Vec::from_iter(drafts.iter().map(|it| &*it.audit.family)));
+    edit::guard_changes(repository, &changes, &names).map(|()| changes).map_err(|it| it.to_string())
 }

@@ -1,36 +1,22 @@
-//! Checks a family's launch settings against a target image, and migrates those that it must.
+//! Audits the families of an InferenceX repository: reads what they launch, has it [checked](crate::check),
+//! and makes the edits in their files.
 //!
 //! [`Auditor`] is the entry point. The crate's front page has an example.
 
-mod audit;
 mod auditor;
-mod check;
-mod chinese;
-mod comparison;
-mod draft;
-mod dynamo;
-mod evidence;
-mod finding;
-mod item;
-mod json_key;
+mod launch;
 mod moves;
-mod policy;
-mod review;
-mod rewrite;
-mod rules;
-mod sources;
-mod successor;
+mod recipe;
+mod recipe_edit;
+mod script;
+mod script_edit;
 #[cfg(test)]
 mod tests;
-mod upgrade;
-mod usage;
-mod wording;
 
-pub use audit::{Audit, Basis, Fidelity, PinChange, Verdict};
-pub use auditor::Auditor;
-#[doc(hidden)]
-pub use chinese::Chinese;
-pub use finding::{Citation, Doubt, Finding, Kind, Migration, Obstacle, Omission, Proof, Remedy, Severity};
-pub use policy::{Policy, UnknownKind};
-pub use rules::Rules;
-pub use upgrade::{Audited, Repair, Survey, Symptom, Upgrade};
+pub use auditor::{Audited, Auditor, Repair};
+pub use moves::Survey;
+
+pub use crate::check::{
+    Audit, Basis, Citation, Doubt, Fidelity, Finding, Kind, Migration, Obstacle, Omission, PinChange, Policy,
+    Proof, Remedy, Rules, Severity, Symptom, UnknownKind, Upgrade, Verdict,
+};

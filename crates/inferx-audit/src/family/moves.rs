@@ -1,170 +1,136 @@
 //! Moves several families: the image, the settings and the coupled pins of each, or nothing of it.
 
-use std::mem;
+use std::collections::HashMap;
 
 use inferx_config::{
-    edit::{self, Bump, Refusal},
+    edit::{self, Bump, Note, Refusal},
     files::Changes,
     repo::{Family, Repository},
 };
-use inferx_registry::{ImageRef, PortError, in_parallel};
+use inferx_registry::{ImageRef, in_parallel};
 
 use super::{
-    Auditor, Finding, Kind, Omission, Survey, Upgrade, Verdict,
-    auditor::{Pending, Request},
-    draft::{Guarding, Project},
+    auditor::{Auditor, Draft, Move, router_edits},
+    launch::Project,
 };
+use crate::check::{Audit, Omission, Upgrade, Verdict};
 
 const THREADS: usize = 4;
 
-/// The families that cannot move after all, by name, each with the reason.
-type Stuck = Vec<(String, String)>;
+/// The audits of several families, with their edits as one set.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Survey {
+    /// What was found, in the order asked.
+    pub audits: Vec<Audit>,
+    /// The image, the migrations and the coupled pins of each family that can proceed, and nothing of the others.
+    pub changes: Changes,
+    /// The migrations of the others, for a person to finish. Alone they may break a family.
+    pub unfinished: Changes,
+    /// What a reviewer should know about the image edits.
+    pub notes: Vec<Note>,
+}
+
+/// The families that cannot move after all, by name, each with the reason. It is never empty.
+type Stuck<'a> = HashMap<&'a str, String>;
 
 impl Auditor<'_> {
     /// Audits several families, and moves each one that can proceed to its target.
     ///
     /// A file that a family which stays launches too is edited only in ways that its image accepts. A family
     /// whose source gives no answer is not audited, and the others go on.
-    pub fn audit_all(&self, upgrades: &[(&Family, Upgrade)]) -> Result<Survey, PortError> {
-        let requests: Vec<_> =
-            upgrades.iter().map(|(family, upgrade)| Request { family, upgrade, symptom: None }).collect();
-        let mut moving = self.draft_all(&self.project, &requests, &requests)?;
-        let mut staying = Vec::new();
-        let (changes, notes) = loop {
-            let stopped: Vec<_> =
-                moving.extract_if(.., |it| it.audit.verdict() != Verdict::Proceed).collect();
-            if stopped.is_empty() {
-                match self.edits(&moving) {
-                    Ok(edits) => break edits,
-                    Err(stuck) => moving.iter_mut().for_each(|it| it.stop_if_among(&stuck)),
-                }
-                continue;
-            }
-            // These edits counted on a family that now stays.
-            let movers: Vec<_> = moving.iter().map(|it| it.request).collect();
-            let shares = |it: &mut Pending<'_>| {
-                let mut users = it.draft.changes.paths().flat_map(|path| self.project.launches.users(path));
+    pub fn audit_all(&self, upgrades: &[(&Family, Upgrade)]) -> Survey {
+        let asked: Vec<_> = upgrades.iter().map(|(family, upgrade)| (*family, upgrade)).collect();
+        let (mut moving, mut staying) = (self.draft_all(&asked, &[]), Vec::new());
+        let mut survey = loop {
+            let stopped = Vec::from_iter(moving.extract_if(.., |it| it.audit.verdict() != Verdict::Proceed));
+            // Edits that counted on a family which now stays are drafted again.
+            let shares = |it: &mut Draft<'_>| {
+                let mut users = it.changes.paths().flat_map(|path| self.project.launches.users(path));
                 users.any(|user| stopped.iter().any(|it| it.audit.family == user.name()))
             };
-            let again: Vec<_> = moving.extract_if(.., shares).map(|it| it.request).collect();
-            moving.extend(self.draft_all(&self.project, &again, &movers)?);
+            let again: Vec<_> = moving.extract_if(.., shares).map(|it| it.asked).collect();
+            moving.extend(self.draft_all(&again, &moving));
             staying.extend(stopped);
+            let stuck = match again.is_empty().then(|| self.move_all(&moving)) {
+                Some(Ok(survey)) => break survey,
+                Some(Err(stuck)) => stuck,
+                None => continue,
+            };
+            moving
+                .iter_mut()
+                .for_each(|it| stuck.get(&*it.audit.family).into_iter().for_each(|why| it.stop(why)));
         };
-        let mut unfinished = Changes::new();
-        for (path, change) in staying.iter().flat_map(|it| it.draft.changes.iter()) {
-            if let (None, Some(before), Some(after)) = (changes.get(path), change.before(), change.after()) {
-                unfinished = unfinished.with_edit(path, before, after);
-            }
+        let left = staying.iter().flat_map(|it| it.changes.iter());
+        for (path, change) in left.filter(|(path, _)| survey.changes.get(path).is_none()) {
+            survey.unfinished.insert(path, change.before().map(Into::into), change.after().map(Into::into));
         }
-        let mut audits: Vec<_> = moving.into_iter().chain(staying).map(Pending::conclude).collect();
-        audits.sort_by_cached_key(|audit| upgrades.iter().position(|(it, _)| it.name() == audit.family));
-        Ok(Survey { audits, changes, unfinished, notes })
+        survey.audits = moving.into_iter().chain(staying).map(|it| it.audit).collect();
+        survey.audits.sort_by_cached_key(|audit| asked.iter().position(|(it, _)| it.name() == audit.family));
+        survey
     }
 
-    fn draft_all<'f>(
-        &self,
-        project: &Project<'_>,
-        requests: &[Request<'f>],
-        movers: &[Request<'_>],
-    ) -> Result<Vec<Pending<'f>>, PortError> {
-        let movers: Vec<_> = movers.iter().map(|it| (it.family.name(), &it.upgrade.new_image)).collect();
-        let mut pending = in_parallel(THREADS, requests, |&request| {
-            if let Some(misfit) = edit::misfit(request.family, &request.upgrade.new_image) {
-                return self.omit(request, Omission::Misfit(misfit.to_string()));
-            }
-            self.draft(project, request, Some(&movers), Guarding::Later)
-                .unwrap_or_else(|error| self.omit(request, Omission::Unreachable(error.to_string())))
-        });
-        self.approve(project, &mut pending, Some(&movers))?;
-        Ok(pending)
+    /// Drafts families that move with each other and with `others`.
+    fn draft_all<'f>(&self, asked: &[Move<'f>], others: &[Draft<'f>]) -> Vec<Draft<'f>> {
+        let movers: Vec<_> = others.iter().map(|it| it.asked).chain(asked.iter().copied()).collect();
+        in_parallel(THREADS, asked, |&one| match edit::misfit(one.0, &one.1.new_image) {
+            Some(misfit) => self.omit(one, Omission::Misfit(misfit.to_string()), Vec::new()),
+            None => self.draft(&self.project, one, Some(&movers)),
+        })
     }
 
     /// The migrations and the image edits of all these families.
-    fn edits(&self, moving: &[Pending<'_>]) -> Result<(Changes, Vec<edit::Note>), Stuck> {
-        let all = |reason: String| {
-            moving.iter().map(|it| (it.audit.family.clone(), reason.clone())).collect::<Stuck>()
-        };
-        let mut changes = Changes::new();
+    fn move_all<'f>(&self, moving: &[Draft<'f>]) -> Result<Survey, Stuck<'f>> {
+        let (before, mut left) = (self.project.repository, Vec::from_iter(moving.iter().map(|it| it.asked)));
+        let all = |why: String| Stuck::from_iter(moving.iter().map(|it| (it.asked.0.name(), why.clone())));
+        let mut changes = router_edits(before, &Vec::from_iter(moving)).map_err(all)?;
         for one in moving {
-            let own =
-                self.on_top_of(&changes, one, moving).map_err(|it| vec![(one.audit.family.clone(), it)])?;
+            let own = self.on_top_of(&changes, one, &left).map_err(|why| [(one.asked.0.name(), why)])?;
             changes = changes.then(own);
         }
-        changes = self.project.with_records(changes, &Vec::from_iter(moving)).map_err(all)?;
-        let (mut notes, mut left) = (Vec::new(), Vec::from_iter(moving));
-        while let Some(&first) = left.first() {
-            let target = &first.request.upgrade.new_image;
-            let group = left.extract_if(.., |it| it.request.upgrade.new_image == *target);
-            // A family that has the target by its digest keeps that.
-            let has_moved = |it: &&Pending<'_>| {
-                it.request
-                    .family
-                    .image()
-                    .is_ok_and(|own| own.digest().is_some() && it.request.upgrade.leads_to(&own))
-            };
-            let names: Vec<_> =
-                group.filter(|it| !has_moved(it)).map(|it| it.audit.family.as_str()).collect();
-            let repository =
-                self.project.repository.with_changes(&changes).map_err(|it| all(it.to_string()))?;
-            let bump = self.bump(&repository, &names, target)?;
+        // A family that has the target by its digest keeps that.
+        left.retain(|(it, to)| !it.image().is_ok_and(|own| own.digest().is_some() && to.leads_to(&own)));
+        let mut notes = Vec::new();
+        while let Some(target) = left.first().map(|(_, to)| &to.new_image) {
+            let names = left.extract_if(.., |(_, to)| to.new_image == *target).map(|(it, _)| it.name());
+            let repository = before.with_changes(&changes).map_err(|it| all(it.to_string()))?;
+            let bump = self.bump(&repository, &Vec::from_iter(names), target)?;
             notes.extend(bump.notes);
             changes = changes.then(bump.changes);
         }
-        Ok((changes, notes))
+        Ok(Survey { changes, notes, ..Survey::default() })
     }
 
     /// A family's migrations. If an earlier family has edited a shared file otherwise, they are made on its result.
-    fn on_top_of(
-        &self,
-        earlier: &Changes,
-        one: &Pending<'_>,
-        moving: &[Pending<'_>],
-    ) -> Result<Changes, String> {
-        if one.draft.changes.iter().all(|(path, own)| earlier.get(path).is_none_or(|other| other == own)) {
-            return Ok(one.draft.changes.clone());
+    fn on_top_of(&self, earlier: &Changes, one: &Draft<'_>, movers: &[Move<'_>]) -> Result<Changes, String> {
+        if one.changes.iter().all(|(path, own)| earlier.get(path).is_none_or(|other| other == own)) {
+            return Ok(one.changes.clone());
         }
         let repository = self.project.repository.with_changes(earlier).map_err(|it| it.to_string())?;
         let family = repository.family(&one.audit.family).map_err(|it| it.to_string())?;
-        let movers: Vec<_> = moving.iter().map(|it| it.request).collect();
-        let again = self.draft_all(&Project::new(&repository), &[Request { family, ..one.request }], &movers);
-        let again =
-            again.map_err(|it| it.to_string())?.pop().filter(|it| it.audit.verdict() == Verdict::Proceed);
-        let clash = "its migrations do not fit those of a family that shares its files";
-        again.map(|mut it| mem::take(&mut it.draft.changes)).ok_or_else(|| clash.to_owned())
+        let again = self.draft(&Project::new(&repository), (family, one.asked.1), Some(movers));
+        let clash = || "its migrations do not fit those of a family that shares its files".to_owned();
+        (again.audit.verdict() == Verdict::Proceed).then_some(again.changes).ok_or_else(clash)
     }
 
-    /// A refusal names at least one of the families.
-    fn bump(&self, repository: &Repository, names: &[&str], target: &ImageRef) -> Result<Bump, Stuck> {
-        let families: Vec<_> = repository.families().iter().filter(|it| names.contains(&it.name())).collect();
-        edit::bump(repository, &families, target).map_err(|refusal| {
-            let fault = |family: &&Family| match &refusal {
-                Refusal::Shared { path, .. } => {
-                    let is_user =
-                        self.project.launches.users(path).iter().any(|it| it.name() == family.name());
-                    is_user.then(|| refusal.to_string())
-                }
-                _ => match edit::bump(repository, &[family], target) {
-                    Ok(_) | Err(Refusal::Shared { .. }) => None,
-                    Err(own) => Some(own.to_string()),
-                },
+    fn bump<'f>(&self, repo: &Repository, names: &[&'f str], target: &ImageRef) -> Result<Bump, Stuck<'f>> {
+        let families: Vec<_> = names.iter().filter_map(|name| repo.family(name).ok()).collect();
+        edit::bump(repo, &families, target).map_err(|refusal| {
+            let fault = |name: &str| match &refusal {
+                Refusal::Shared { path, .. } => self
+                    .project
+                    .launches
+                    .users(path)
+                    .iter()
+                    .any(|it| it.name() == name)
+                    .then(|| refusal.clone()),
+                _ => edit::bump(repo, &[repo.family(name).ok()?], target)
+                    .err()
+                    .filter(|it| !matches!(it, Refusal::Shared { .. })),
             };
-            let stuck: Stuck =
-                families.iter().filter_map(|it| Some((it.name().to_owned(), fault(it)?))).collect();
-            if stuck.is_empty() {
-                names.iter().map(|&it| (it.to_owned(), refusal.to_string())).collect()
-            } else {
-                stuck
-            }
+            let stuck: Stuck<'f> =
+                names.iter().filter_map(|&it| Some((it, fault(it)?.to_string()))).collect();
+            if stuck.is_empty() { names.iter().map(|&it| (it, refusal.to_string())).collect() } else { stuck }
         })
-    }
-}
-
-impl Pending<'_> {
-    fn stop_if_among(&mut self, stuck: &Stuck) {
-        let (family, place) = (&self.audit.family, self.request.family.image_node().location());
-        let reasons = stuck.iter().filter(|(name, _)| name == family);
-        self.audit
-            .findings
-            .extend(reasons.map(|(_, it)| Finding::new(Kind::ImageStuck(it.clone()), family).at(&place)));
     }
 }

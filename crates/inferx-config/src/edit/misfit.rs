@@ -5,17 +5,9 @@ use std::sync::LazyLock;
 use inferx_registry::ImageRef;
 use regex::Regex;
 
-use crate::repo::Family;
+use crate::{engine::Names, repo::Family};
 
-/// Each table gives a name, and the words that stand for it in a framework, a runner or an image.
-const ENGINES: &[(&str, &str)] = &[
-    ("SGLang", "sglang|sgl"),
-    ("vLLM", "vllm"),
-    ("TensorRT-LLM", "trt|trtllm|tensorrt|tensorrtllm"),
-    ("ATOM", "atom"),
-    ("TileRT", "tilert"),
-    ("TokenSpeed", "tokenspeed"),
-];
+/// Each table gives a name, and the words that stand for it in a runner or an image.
 /// The first that fits counts. SGLang and vLLM mark every build but the one for CUDA.
 const MAKERS: &[(&str, &str)] = &[
     ("AMD GPUs", r"rocm|mi\d{2,3}x|gfx\d+"),
@@ -46,6 +38,7 @@ pub struct Misfit {
 
 /// What differs between an image and a family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MisfitKind {
     /// The image holds another engine.
     Engine,
@@ -55,7 +48,10 @@ pub enum MisfitKind {
 
 /// Why `family` cannot run on `image`, going by their names. A name that does not say fits every family.
 pub fn misfit(family: &Family, image: &ImageRef) -> Option<Misfit> {
-    static TABLES: LazyLock<[Table; 3]> = LazyLock::new(|| [ENGINES, MAKERS, GENERATIONS].map(Table::new));
+    static TABLES: LazyLock<[Table; 3]> = LazyLock::new(|| {
+        let engines: Vec<_> = Names::all().map(|(_, it)| (it.title, it.words.join("|"))).collect();
+        [Table::new(&engines), Table::new(MAKERS), Table::new(GENERATIONS)]
+    });
     let [engines, makers, generations] = &*TABLES;
     let (new, old) = (name(image), family.image().as_ref().map(name).unwrap_or_default());
     let differ = |kind, offered: &[&'static str], wanted: &[&'static str]| {
@@ -88,9 +84,13 @@ struct Table(Vec<(&'static str, Regex)>);
 
 impl Table {
     /// A version may follow a word, as in `rocm720`.
-    fn new(rows: &[(&'static str, &str)]) -> Self {
+    fn new(rows: &[(&'static str, impl AsRef<str>)]) -> Self {
         let word = |words| Regex::new(&format!("(?:^|[^a-z0-9])(?:{words})(?:$|[^a-z])"));
-        Self(rows.iter().map(|&(name, words)| (name, word(words).expect("the pattern is valid"))).collect())
+        Self(
+            rows.iter()
+                .map(|(name, words)| (*name, word(words.as_ref()).expect("the pattern is valid")))
+                .collect(),
+        )
     }
 
     fn find(&self, text: &str) -> Vec<&'static str> {

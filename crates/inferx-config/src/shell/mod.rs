@@ -34,6 +34,6 @@ mod value;
 mod word;
 
 pub use script::{Assignment, Command, Gap, GapKind, Script, Shell, ShellError};
-pub use server::{Export, Program, Server};
+pub use server::{Export, Server};
 pub use span::Span;
 pub use word::{Condition, Word};

@@ -4,41 +4,20 @@ use super::{
     Condition, Span, Word,
     value::{Piece, Value},
 };
+use crate::engine::{Engine, Names};
 
-/// A program that serves a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Program {
-    /// `sglang serve`, `-m sglang.launch_server` or `-m dynamo.sglang`.
-    Sglang,
-    /// `vllm serve`, vLLM's API server module or `-m dynamo.vllm`.
-    Vllm,
-    /// `trtllm-serve` or `-m dynamo.trtllm`.
-    TensorRtLlm,
-    /// `-m atom.entrypoints.openai_server`.
-    Atom,
-}
-
-impl Program {
-    /// The program whose arguments start after `word`.
-    fn ending_at(before: &str, word: &str) -> Option<Self> {
-        let program = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_owned();
-        match (before, word) {
-            ("-m", "sglang.launch_server" | "dynamo.sglang") => Some(Self::Sglang),
-            ("-m", "vllm.entrypoints.openai.api_server" | "dynamo.vllm") => Some(Self::Vllm),
-            ("-m", "dynamo.trtllm") => Some(Self::TensorRtLlm),
-            ("-m", "atom.entrypoints.openai_server") => Some(Self::Atom),
-            (_, "serve") if program(before) == "sglang" => Some(Self::Sglang),
-            (_, "serve") if program(before) == "vllm" => Some(Self::Vllm),
-            _ => word.ends_with("trtllm-serve").then_some(Self::TensorRtLlm),
-        }
+/// Whether a command that ends in these two words starts a server. A program may have its path.
+fn is_command(command: &str, before: &str, word: &str) -> bool {
+    match command.split_once(' ') {
+        Some((program, last)) => word == last && before.rsplit('/').next() == Some(program),
+        None => word.ends_with(command),
     }
 }
 
 /// One command that starts a server.
 #[derive(Clone, Debug)]
 pub struct Server {
-    program: Program,
+    engine: Option<Engine>,
     through_dynamo: bool,
     span: Span,
     arguments: Vec<Word>,
@@ -55,7 +34,9 @@ impl Server {
     ) -> impl Iterator<Item = Self> {
         let server = move |at: usize| {
             let before = at.checked_sub(1).map_or("", |before| &names[before]);
-            let program = Program::ending_at(before, &names[at])?;
+            let starts =
+                |it: &Names| it.commands.iter().any(|command| is_command(command, before, &names[at]));
+            let (engine, _) = Names::all().find(|(_, it)| starts(it))?;
             let possible = |word: &Word| word.exists() && !word.condition.excludes(&words[at].condition);
             let forms = |words: &[Word]| {
                 words.iter().flat_map(Word::alternatives).filter(possible).collect::<Vec<_>>()
@@ -64,7 +45,7 @@ impl Server {
             exports.extend(forms(&words[..at]).iter().filter_map(Export::of_word));
             let through_dynamo = names[at].starts_with("dynamo.");
             Some(Self {
-                program,
+                engine,
                 through_dynamo,
                 span: span.clone(),
                 arguments: forms(&words[at + 1..]),
@@ -74,9 +55,9 @@ impl Server {
         (0..words.len()).filter_map(server)
     }
 
-    /// Which server it is.
-    pub fn program(&self) -> Program {
-        self.program
+    /// Its engine, if there is a reader for it.
+    pub fn engine(&self) -> Option<Engine> {
+        self.engine
     }
 
     /// Whether it is a Dynamo worker, which takes flags of its own besides the engine's.

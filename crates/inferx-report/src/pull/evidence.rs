@@ -1,6 +1,6 @@
 //! The audit's evidence, in brief.
 
-use inferx_audit::family::{Audit, Chinese, Finding, Migration, Remedy, Severity};
+use inferx_audit::check::{Audit, Finding, Language, Migration, Remedy, Severity, Wording};
 
 use super::voice::{Voice, say, stopped};
 use crate::text::Bilingual;
@@ -22,8 +22,8 @@ pub fn finding_sentence(finding: &Finding) -> Bilingual {
     }
 }
 
-fn both(fact: &(impl ToString + Chinese)) -> Bilingual {
-    Bilingual::new(fact.to_string(), fact.chinese())
+fn both(fact: &impl Wording) -> Bilingual {
+    Bilingual::new(fact.say(Language::English), fact.say(Language::Chinese))
 }
 
 pub(super) fn migration(migration: &Migration, voice: Voice) -> Bilingual {

@@ -4,29 +4,11 @@ use std::cell::RefCell;
 
 use super::{Arguments, Value, value::Table};
 
-const BUILTINS: &[&str] = &[
-    "bool",
-    "bytes",
-    "dict",
-    "float",
-    "frozenset",
-    "getattr",
-    "hasattr",
-    "int",
-    "isinstance",
-    "list",
-    "object",
-    "print",
-    "set",
-    "setattr",
-    "sorted",
-    "str",
-    "tuple",
-    "type",
-];
+const BUILTINS: &str = "bool bytes dict float frozenset getattr hasattr int isinstance list object print set \
+                        setattr sorted str tuple type";
 
 pub(super) fn is_builtin(name: &str) -> bool {
-    BUILTINS.contains(&name)
+    BUILTINS.split(' ').any(|builtin| builtin == name)
 }
 
 pub(super) fn named<'p>(name: &str) -> Value<'p> {

@@ -1,16 +1,18 @@
-//! Folds calls.
+//! Evaluates calls.
 
 use std::{ptr, rc::Rc};
 
 use ruff_python_ast::{self as ast, Expr, ExprCall};
 
-use super::{Arguments, Event, Folder, Function, Value, builtins, folder::Scope, last_name, value::Table};
+use super::{
+    Arguments, Evaluator, Event, Function, Value, builtins, evaluator::Scope, last_name, value::Table,
+};
 
 /// How deep calls that do not carry the parser are followed.
 const MAX_DETOURS: usize = 4;
 
-impl<'p> Folder<'p> {
-    /// Folds an expression whose value is thrown away.
+impl<'p> Evaluator<'p> {
+    /// Evaluates an expression whose value is thrown away.
     pub(super) fn effect(&mut self, scope: &mut Scope<'p>, expression: &'p Expr) {
         if let Expr::Call(call) = expression {
             self.fold_call(scope, call, false);
@@ -31,7 +33,7 @@ impl<'p> Folder<'p> {
         }
         let callee = match &*call.func {
             Expr::Attribute(method) if is_super(&method.value) => self.inherited(scope, name),
-            Expr::Attribute(method) => match self.fold(scope, &method.value) {
+            Expr::Attribute(method) => match self.evaluate(scope, &method.value) {
                 Value::Parser => return self.parser_method(scope, call, name, arguments),
                 // Whatever registers an option is taken for the parser: to miss one is the worse mistake.
                 _ if name == "add_argument" && !arguments.has_parser() => {
@@ -42,7 +44,7 @@ impl<'p> Folder<'p> {
                 }
                 owner => self.attribute(&owner, name),
             },
-            callee => self.fold(scope, callee),
+            callee => self.evaluate(scope, callee),
         };
         match &callee {
             Value::Function(function) => {
@@ -71,7 +73,7 @@ impl<'p> Folder<'p> {
     fn arguments(&mut self, scope: &mut Scope<'p>, given: &'p ast::Arguments) -> Arguments<'p> {
         let mut arguments = Arguments::of(self.sequence(scope, &given.args));
         for keyword in &given.keywords {
-            let value = self.fold(scope, &keyword.value);
+            let value = self.evaluate(scope, &keyword.value);
             match &keyword.arg {
                 Some(name) => arguments.named.set(name, value),
                 None => arguments.named.update(&value),

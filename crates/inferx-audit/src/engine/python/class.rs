@@ -1,22 +1,16 @@
 //! Classes: their ancestors, members and annotated fields.
 
-use std::{ptr, rc::Rc};
+use std::rc::Rc;
 
 use indexmap::IndexMap;
-use ruff_python_ast::{Expr, Stmt, StmtAnnAssign, StmtClassDef, StmtFunctionDef};
+use ruff_python_ast::{Expr, Stmt, StmtAnnAssign, StmtFunctionDef};
 
 use super::{
-    Folder, Function, Module, Value,
-    folder::{Scope, unless_empty},
+    Class, Evaluator, Function, Module, Value,
+    evaluator::{Scope, unless_empty},
     last_name, string,
 };
 use crate::engine::{Origin, ReadError};
-
-#[derive(Clone, Copy)]
-pub(crate) struct Class<'p> {
-    pub(crate) module: &'p Module,
-    pub(crate) definition: &'p StmtClassDef,
-}
 
 /// An annotated attribute of a class.
 #[derive(Clone, Copy)]
@@ -26,12 +20,6 @@ pub(crate) struct Field<'p> {
     pub(crate) documentation: Option<&'p str>,
     pub(crate) class: Class<'p>,
     declaration: &'p StmtAnnAssign,
-}
-
-impl PartialEq for Class<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self.definition, other.definition)
-    }
 }
 
 impl<'p> Class<'p> {
@@ -95,7 +83,7 @@ impl<'p> Field<'p> {
     }
 }
 
-impl<'p> Folder<'p> {
+impl<'p> Evaluator<'p> {
     pub(crate) fn bases(&mut self, class: Class<'p>) -> Vec<Value<'p>> {
         class.definition.bases().iter().map(|base| self.value_of(class.module, base)).collect()
     }
@@ -118,7 +106,7 @@ impl<'p> Folder<'p> {
         fields.map(|field| (field.name, field)).collect::<IndexMap<_, _>>().into_values().collect()
     }
 
-    /// Its fields, where none may be missed: folding fails if a base class cannot be found.
+    /// Its fields, where none may be missed: evaluation fails if a base class cannot be found.
     pub(crate) fn every_field(&mut self, class: Class<'p>) -> Vec<Field<'p>> {
         for class in self.lineage(class) {
             if self.bases(class).iter().any(|base| matches!(base, Value::Unknown)) {
@@ -156,7 +144,7 @@ impl<'p> Folder<'p> {
     /// What is assigned to a field, or given to `Field(…)` as its default.
     pub(crate) fn default(&mut self, field: &Field<'p>) -> Value<'p> {
         let assigned =
-            field.value().map(|value| self.fold(&mut field.class.scope(), value)).unwrap_or_default();
+            field.value().map(|value| self.evaluate(&mut field.class.scope(), value)).unwrap_or_default();
         match assigned.as_object() {
             Some((callee, arguments)) if matches!(callee.name(), Some("field" | "Field")) => {
                 arguments.find("default", 0).cloned().unwrap_or_default()
@@ -184,7 +172,7 @@ impl<'p> Folder<'p> {
     ) -> Option<Value<'p>> {
         let Some(definition) = class.methods().find(|method| method.name.as_str() == name) else {
             let (_, value) = class.assignments().filter(|(assigned, _)| *assigned == name).last()?;
-            return Some(unless_empty(self.fold(&mut class.scope(), value)));
+            return Some(unless_empty(self.evaluate(&mut class.scope(), value)));
         };
         let is =
             |kind| definition.decorator_list.iter().any(|mark| last_name(&mark.expression) == Some(kind));

@@ -1,4 +1,4 @@
-//! Folds expressions.
+//! Evaluates expressions.
 
 use std::mem;
 
@@ -7,16 +7,18 @@ use ruff_python_ast::{
     Operator, UnaryOp,
 };
 
-use super::{Event, Folder, Module, Value, builtins, folder::Scope, module::is_type_checking, value::Table};
+use super::{
+    Evaluator, Event, Module, Value, builtins, evaluator::Scope, module::is_type_checking, value::Table,
+};
 
-impl<'p> Folder<'p> {
-    /// Folds an expression that stands at a module's top level.
+impl<'p> Evaluator<'p> {
+    /// Evaluates an expression that stands at a module's top level.
     pub(crate) fn value_of(&mut self, module: &'p Module, expression: &'p Expr) -> Value<'p> {
-        self.fold(&mut Scope::of(module), expression)
+        self.evaluate(&mut Scope::of(module), expression)
     }
 
-    pub(super) fn fold(&mut self, scope: &mut Scope<'p>, expression: &'p Expr) -> Value<'p> {
-        self.step(|folder| folder.fold_expression(scope, expression))
+    pub(super) fn evaluate(&mut self, scope: &mut Scope<'p>, expression: &'p Expr) -> Value<'p> {
+        self.step(|python| python.fold_expression(scope, expression))
     }
 
     fn fold_expression(&mut self, scope: &mut Scope<'p>, expression: &'p Expr) -> Value<'p> {
@@ -37,25 +39,27 @@ impl<'p> Folder<'p> {
             | Expr::SetComp(ast::ExprSetComp { elt, generators, .. })
             | Expr::Generator(ast::ExprGenerator { elt, generators, .. }) => {
                 let turns = self.turns(scope, generators);
-                Value::list(turns.into_iter().map(|mut turn| self.fold(&mut turn, elt)))
+                Value::list(turns.into_iter().map(|mut turn| self.evaluate(&mut turn, elt)))
             }
             Expr::DictComp(dict) => self.dictionary_comprehension(scope, dict),
             Expr::Attribute(attribute) => {
-                let owner = self.fold(scope, &attribute.value);
+                let owner = self.evaluate(scope, &attribute.value);
                 self.attribute(&owner, &attribute.attr)
             }
             Expr::Subscript(item) => self.subscript(scope, item),
             Expr::Call(call) => self.fold_call(scope, call, true),
-            Expr::BinOp(sum) => combine(self.fold(scope, &sum.left), sum.op, self.fold(scope, &sum.right)),
-            Expr::UnaryOp(unary) => negate(unary.op, &self.fold(scope, &unary.operand)),
+            Expr::BinOp(sum) => {
+                combine(self.evaluate(scope, &sum.left), sum.op, self.evaluate(scope, &sum.right))
+            }
+            Expr::UnaryOp(unary) => negate(unary.op, &self.evaluate(scope, &unary.operand)),
             Expr::BoolOp(chain) => self.logic(scope, chain),
             Expr::Compare(comparison) => self.compare(scope, comparison).map_or(Value::Unknown, Value::Bool),
-            Expr::If(choice) => match self.fold(scope, &choice.test).truth() {
-                Some(truth) => self.fold(scope, if truth { &choice.body } else { &choice.orelse }),
-                None => self.fold(scope, &choice.body).or(self.fold(scope, &choice.orelse)),
+            Expr::If(choice) => match self.evaluate(scope, &choice.test).truth() {
+                Some(truth) => self.evaluate(scope, if truth { &choice.body } else { &choice.orelse }),
+                None => self.evaluate(scope, &choice.body).or(self.evaluate(scope, &choice.orelse)),
             },
             Expr::Named(named) => {
-                let value = self.fold(scope, &named.value);
+                let value = self.evaluate(scope, &named.value);
                 self.assign(scope, &named.target, value.clone());
                 value
             }
@@ -93,8 +97,8 @@ impl<'p> Folder<'p> {
         let mut items = Vec::new();
         for expression in expressions {
             match expression {
-                Expr::Starred(starred) => items.extend(self.fold(scope, &starred.value).items()),
-                _ => items.push(self.fold(scope, expression)),
+                Expr::Starred(starred) => items.extend(self.evaluate(scope, &starred.value).items()),
+                _ => items.push(self.evaluate(scope, expression)),
             }
         }
         items
@@ -106,10 +110,10 @@ impl<'p> Folder<'p> {
             // Tables of classes are wanted for their keys; looking each one up would parse its module.
             let value = match &item.value {
                 Expr::Name(name) if item.key.is_some() && is_class_name(&name.id) => Value::Unknown,
-                value => self.fold(scope, value),
+                value => self.evaluate(scope, value),
             };
             match &item.key {
-                Some(key) => table.insert(&self.fold(scope, key), value),
+                Some(key) => table.insert(&self.evaluate(scope, key), value),
                 None => table.update(&value),
             }
         }
@@ -120,7 +124,7 @@ impl<'p> Folder<'p> {
         let Some(key) = &dict.key else { return Value::Unknown };
         let mut table = Table::default();
         for mut turn in self.turns(scope, &dict.generators) {
-            table.insert(&self.fold(&mut turn, key), self.fold(&mut turn, &dict.value));
+            table.insert(&self.evaluate(&mut turn, key), self.evaluate(&mut turn, &dict.value));
         }
         Value::dict(table)
     }
@@ -130,10 +134,11 @@ impl<'p> Folder<'p> {
         let mut turns = vec![scope.clone()];
         for generator in generators {
             for mut outer in mem::take(&mut turns) {
-                for item in self.fold(&mut outer, &generator.iter).items() {
+                for item in self.evaluate(&mut outer, &generator.iter).items() {
                     let mut turn = outer.clone();
                     self.assign(&mut turn, &generator.target, item);
-                    if generator.ifs.iter().all(|test| self.fold(&mut turn, test).truth() != Some(false)) {
+                    if generator.ifs.iter().all(|test| self.evaluate(&mut turn, test).truth() != Some(false))
+                    {
                         turns.push(turn);
                     }
                 }
@@ -156,7 +161,7 @@ impl<'p> Folder<'p> {
                 match element {
                     InterpolatedStringElement::Literal(literal) => formatted += &literal.value,
                     InterpolatedStringElement::Interpolation(hole) => {
-                        formatted += &self.fold(scope, &hole.expression).literal()?;
+                        formatted += &self.evaluate(scope, &hole.expression).literal()?;
                     }
                 }
             }
@@ -165,7 +170,7 @@ impl<'p> Folder<'p> {
     }
 
     fn subscript(&mut self, scope: &mut Scope<'p>, item: &'p ast::ExprSubscript) -> Value<'p> {
-        match (self.fold(scope, &item.value), self.fold(scope, &item.slice)) {
+        match (self.evaluate(scope, &item.value), self.evaluate(scope, &item.slice)) {
             (Value::Dict(table), Value::Str(key)) => table.borrow().get(&key).cloned().unwrap_or_default(),
             (Value::List(items), Value::Int(index)) => {
                 let item = usize::try_from(index).ok().and_then(|index| items.borrow().get(index).cloned());
@@ -192,7 +197,7 @@ impl<'p> Folder<'p> {
         let decisive = chain.op == BoolOp::Or;
         let (mut last, mut is_certain) = (Value::Unknown, true);
         for operand in &chain.values {
-            last = self.fold(scope, operand);
+            last = self.evaluate(scope, operand);
             match last.truth() {
                 Some(truth) if truth == decisive => break,
                 Some(_) => {}
@@ -204,7 +209,7 @@ impl<'p> Folder<'p> {
 
     fn compare(&mut self, scope: &mut Scope<'p>, comparison: &'p ast::ExprCompare) -> Option<bool> {
         let ([operator], [right]) = (&*comparison.ops, &*comparison.comparators) else { return None };
-        let (left, right) = (self.fold(scope, &comparison.left), self.fold(scope, right));
+        let (left, right) = (self.evaluate(scope, &comparison.left), self.evaluate(scope, right));
         let holds = match (operator, &right) {
             (CmpOp::Eq | CmpOp::Is | CmpOp::NotEq | CmpOp::IsNot, _) => left.equals(&right)?,
             (CmpOp::In | CmpOp::NotIn, Value::Foreign(path)) if &**path == "os.environ" => {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use ruff_python_ast::{
-    Alias, ExceptHandler, Expr, Stmt, StmtImportFrom, Suite,
+    Alias, ExceptHandler, Expr, Stmt, StmtClassDef, StmtImportFrom, Suite,
     token::{Token, TokenKind},
 };
 use ruff_python_parser::{Mode, ParseOptions, parse_unchecked};
@@ -213,4 +213,17 @@ fn nests_too_deep(tokens: &[Token]) -> bool {
         }
         indents + depth + lambdas / 4 > MAX_NESTING
     })
+}
+
+/// A class, with the module that defines it.
+#[derive(Clone, Copy)]
+pub(crate) struct Class<'p> {
+    pub(crate) module: &'p Module,
+    pub(crate) definition: &'p StmtClassDef,
+}
+
+impl PartialEq for Class<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.definition, other.definition)
+    }
 }

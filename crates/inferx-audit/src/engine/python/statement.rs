@@ -1,10 +1,12 @@
-//! Folds statements.
+//! Evaluates statements.
 
 use std::rc::Rc;
 
 use ruff_python_ast::{ElifElseClause, Expr, Operator, Stmt, StmtFor, StmtImportFrom};
 
-use super::{Class, Event, Folder, Function, Value, expression::combine, folder::Scope, module::bound_name};
+use super::{
+    Class, Evaluator, Event, Function, Value, evaluator::Scope, expression::combine, module::bound_name,
+};
 
 /// Where control goes after a statement.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +17,7 @@ pub(super) enum Flow {
     OutOfFunction,
 }
 
-impl<'p> Folder<'p> {
+impl<'p> Evaluator<'p> {
     pub(super) fn block(&mut self, scope: &mut Scope<'p>, body: &'p [Stmt]) -> Flow {
         let mut flows = body.iter().map(|statement| self.statement(scope, statement));
         flows.find(|flow| *flow != Flow::Onward).unwrap_or(Flow::Onward)
@@ -23,8 +25,8 @@ impl<'p> Folder<'p> {
 
     pub(super) fn statement(&mut self, scope: &mut Scope<'p>, statement: &'p Stmt) -> Flow {
         let mut flow = Flow::Onward;
-        self.step(|folder| {
-            flow = folder.fold_statement(scope, statement);
+        self.step(|python| {
+            flow = python.fold_statement(scope, statement);
             Value::None
         });
         flow
@@ -43,7 +45,7 @@ impl<'p> Folder<'p> {
                 return flows.find(|flow| *flow != Flow::Onward).unwrap_or(Flow::Onward);
             }
             Stmt::Return(exit) => {
-                let value = exit.value.as_ref().map_or(Value::None, |value| self.fold(scope, value));
+                let value = exit.value.as_ref().map_or(Value::None, |value| self.evaluate(scope, value));
                 scope.returned = Some(scope.returned.take().map_or(value.clone(), |other| other.or(value)));
                 return Flow::OutOfFunction;
             }
@@ -63,19 +65,20 @@ impl<'p> Folder<'p> {
         let module = scope.module;
         match statement {
             Stmt::Assign(assign) => {
-                let value = self.fold(scope, &assign.value);
+                let value = self.evaluate(scope, &assign.value);
                 assign.targets.iter().for_each(|target| self.assign(scope, target, value.clone()));
             }
             Stmt::AnnAssign(assign) => {
-                let value = assign.value.as_ref().map(|value| self.fold(scope, value));
+                let value = assign.value.as_ref().map(|value| self.evaluate(scope, value));
                 self.assign(scope, &assign.target, value.unwrap_or_default());
             }
             Stmt::TypeAlias(alias) => {
-                let value = self.fold(scope, &alias.value);
+                let value = self.evaluate(scope, &alias.value);
                 self.assign(scope, &alias.name, value);
             }
             Stmt::AugAssign(assign) => {
-                let (left, right) = (self.fold(scope, &assign.target), self.fold(scope, &assign.value));
+                let (left, right) =
+                    (self.evaluate(scope, &assign.target), self.evaluate(scope, &assign.value));
                 let grows = matches!(assign.op, Operator::Add | Operator::BitOr);
                 let value = if grows { combine(left, assign.op, right) } else { Value::Unknown };
                 self.assign(scope, &assign.target, value);
@@ -106,7 +109,7 @@ impl<'p> Folder<'p> {
     ) {
         let from = self.import(&scope.module.imported(import));
         for alias in import.names.iter().filter(|alias| only.is_none_or(|name| name == bound_name(alias))) {
-            let value = self.step(|folder| folder.attribute(&from, &alias.name));
+            let value = self.step(|python| python.attribute(&from, &alias.name));
             scope.locals.insert(bound_name(alias), value);
         }
     }
@@ -122,13 +125,15 @@ impl<'p> Folder<'p> {
                     .iter()
                     .for_each(|target| self.assign(scope, target, items.next().unwrap_or_default()));
             }
-            Expr::Subscript(item) => match (self.fold(scope, &item.value), self.fold(scope, &item.slice)) {
-                (Value::Dict(table), key) => table.borrow_mut().insert(&key, value),
-                (Value::Foreign(path), Value::Str(name)) if &*path == "os.environ" => {
-                    self.events.push(Event::Export(name.to_string(), value));
+            Expr::Subscript(item) => {
+                match (self.evaluate(scope, &item.value), self.evaluate(scope, &item.slice)) {
+                    (Value::Dict(table), key) => table.borrow_mut().insert(&key, value),
+                    (Value::Foreign(path), Value::Str(name)) if &*path == "os.environ" => {
+                        self.events.push(Event::Export(name.to_string(), value));
+                    }
+                    _ => {}
                 }
-                _ => {}
-            },
+            }
             _ => {}
         }
     }
@@ -136,7 +141,7 @@ impl<'p> Folder<'p> {
     fn delete(&mut self, scope: &mut Scope<'p>, target: &'p Expr) {
         if let Expr::Subscript(item) = target
             && let (Value::Dict(table), Value::Str(key)) =
-                (self.fold(scope, &item.value), self.fold(scope, &item.slice))
+                (self.evaluate(scope, &item.value), self.evaluate(scope, &item.slice))
         {
             table.borrow_mut().entries.shift_remove(&*key);
         }
@@ -149,21 +154,21 @@ impl<'p> Folder<'p> {
         body: &'p [Stmt],
         rest: &'p [ElifElseClause],
     ) -> Flow {
-        let otherwise = |folder: &mut Self, scope: &mut Scope<'p>| {
+        let otherwise = |python: &mut Self, scope: &mut Scope<'p>| {
             let mut flow = Flow::Onward;
-            folder.step(|folder| {
+            python.step(|python| {
                 flow = match rest {
                     [] => Flow::Onward,
-                    [ElifElseClause { test: None, body, .. }, ..] => folder.block(scope, body),
+                    [ElifElseClause { test: None, body, .. }, ..] => python.block(scope, body),
                     [ElifElseClause { test: Some(test), body, .. }, rest @ ..] => {
-                        folder.branch(scope, test, body, rest)
+                        python.branch(scope, test, body, rest)
                     }
                 };
                 Value::None
             });
             flow
         };
-        match self.fold(scope, test).truth() {
+        match self.evaluate(scope, test).truth() {
             Some(true) => self.block(scope, body),
             Some(false) => otherwise(self, scope),
             None => self.either(scope, body, otherwise),
@@ -203,7 +208,7 @@ impl<'p> Folder<'p> {
     }
 
     fn repeat(&mut self, scope: &mut Scope<'p>, each: &'p StmtFor) -> Flow {
-        for item in self.fold(scope, &each.iter).items() {
+        for item in self.evaluate(scope, &each.iter).items() {
             let is_certain = !matches!(item, Value::Unknown);
             self.assign(scope, &each.target, item);
             let flow = match is_certain {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Folder, Package, Value};
+use super::{Evaluator, Package, Value};
 use crate::engine::ReadError;
 
 /// The value that a program leaves in `x`, with `?` for what is unknown.
@@ -20,10 +20,10 @@ fn fold(program: &str) -> Result<String, ReadError> {
     ];
     let source = BTreeMap::from(files.map(|(path, text)| (path.to_owned(), text.to_owned())));
     let package = Package::open(&source, "vllm")?;
-    let mut folder = Folder::new(&package);
-    let module = folder.import("vllm.main");
-    let value = show(&folder.attribute(&module, "x"));
-    folder.check().map(|()| value)
+    let mut python = Evaluator::new(&package);
+    let module = python.import("vllm.main");
+    let value = show(&python.attribute(&module, "x"));
+    python.check().map(|()| value)
 }
 
 #[test]

@@ -6,7 +6,7 @@ use ruff_python_ast::Expr;
 
 use crate::engine::{
     Arity, Choices, Deprecation, DeprecationKind, Flag, Origin, ReadError, prose,
-    python::{Arguments, Class, Event, Folder, Module, Value, each_expression, last_name},
+    python::{Arguments, Class, Evaluator, Event, Module, Value, each_expression, last_name},
 };
 
 /// The keyword under which a shortcut passes on where a field is declared.
@@ -20,16 +20,16 @@ pub(super) struct Registration<'p> {
 
 /// Hands a parser to `register`, and returns what it is given, `--help` included.
 pub(super) fn registrations<'p>(
-    folder: &mut Folder<'p>,
+    python: &mut Evaluator<'p>,
     register: &Value<'p>,
 ) -> Result<Vec<Registration<'p>>, ReadError> {
-    let events = folder.watch(|folder| drop(folder.call(register, Arguments::of([Value::Parser]))));
-    folder.check()?;
+    let events = python.watch(|python| drop(python.call(register, Arguments::of([Value::Parser]))));
+    python.check()?;
     let mut found: Vec<Registration<'p>> = Vec::new();
     for event in events {
         match event {
             Event::Argument(module, call, arguments) => {
-                found.extend(registration(folder, module, call, arguments)?)
+                found.extend(registration(python, module, call, arguments)?)
             }
             // A hardware plugin's own flags are outside the engine's source.
             Event::Escape(_, callee) if callee == "pre_register_and_update" => {}
@@ -62,9 +62,17 @@ pub(super) fn registrations<'p>(
     Ok(found)
 }
 
+/// A list that lacks the flag for the model is only part of the real one.
+pub(super) fn including(option: &str, flags: Vec<Flag>) -> Result<Vec<Flag>, ReadError> {
+    if flags.iter().flat_map(|flag| &flag.options).any(|known| known == option) {
+        return Ok(flags);
+    }
+    Err(ReadError::Layout(format!("{option} is not among the {} flags that were found", flags.len())))
+}
+
 /// `None` for a positional argument.
 fn registration<'p>(
-    folder: &mut Folder<'p>,
+    python: &mut Evaluator<'p>,
     module: &Module,
     call: Origin,
     arguments: Arguments<'p>,
@@ -85,7 +93,7 @@ fn registration<'p>(
     flag.choices = arguments.given("choices").map_or(Choices::Any, choices);
     flag.default = arguments.named.get("default").map_or(Some("None".to_owned()), Value::literal);
     flag.converts = !matches!(flag.choices, Choices::Any) && arguments.given("type").is_some_and(is_custom);
-    act(folder, &mut flag, &arguments);
+    act(python, &mut flag, &arguments);
     if arguments.named.open {
         (flag.arity, flag.choices, flag.default) = (Arity::ZeroOrMore, Choices::Unknown, None);
     }
@@ -124,11 +132,11 @@ fn is_custom(converter: &Value<'_>) -> bool {
     !matches!(converter, Value::Foreign(name) if matches!(&**name, "str" | "int" | "float"))
 }
 
-fn act<'p>(folder: &mut Folder<'p>, flag: &mut Flag, arguments: &Arguments<'p>) {
+fn act<'p>(python: &mut Evaluator<'p>, flag: &mut Flag, arguments: &Arguments<'p>) {
     let Some(action) = arguments.given("action") else { return };
     let has_default = arguments.named.get("default").is_some();
     match (action, action.as_str().or(action.name())) {
-        (Value::Class(class), _) => custom_action(folder, *class, flag, arguments),
+        (Value::Class(class), _) => custom_action(python, *class, flag, arguments),
         (_, Some("BooleanOptionalAction")) => add_negations(flag),
         (_, Some(name @ ("store_true" | "store_false"))) => {
             flag.arity = Arity::Zero;
@@ -151,21 +159,26 @@ fn add_negations(flag: &mut Flag) {
 }
 
 /// Learns what an action of the engine's own does from its body, whatever it is called.
-fn custom_action<'p>(folder: &mut Folder<'p>, class: Class<'p>, flag: &mut Flag, arguments: &Arguments<'p>) {
+fn custom_action<'p>(
+    python: &mut Evaluator<'p>,
+    class: Class<'p>,
+    flag: &mut Flag,
+    arguments: &Arguments<'p>,
+) {
     let mut given = Arguments { positional: Vec::new(), named: arguments.named.clone() };
     given.named.set("dest", Value::text(&flag.dest()));
-    let action = folder.call(&Value::Class(class), given);
-    if let Some(nargs) = folder.object_member(&action, "nargs").or_else(|| fixed_nargs(folder, class)) {
+    let action = python.call(&Value::Class(class), given);
+    if let Some(nargs) = python.object_member(&action, "nargs").or_else(|| fixed_nargs(python, class)) {
         flag.arity = arity(&nargs);
     }
-    let lineage = folder.lineage(class).into_iter();
-    if lineage.flat_map(|class| folder.bases(class)).any(|base| base.name() == Some("BooleanOptionalAction"))
+    let lineage = python.lineage(class).into_iter();
+    if lineage.flat_map(|class| python.bases(class)).any(|base| base.name() == Some("BooleanOptionalAction"))
     {
         add_negations(flag);
     }
-    let call = folder.attribute(&action, "__call__");
+    let call = python.attribute(&action, "__call__");
     let inputs = [Value::Parser, Value::Unknown, Value::Input("values".into()), Value::text(flag.name())];
-    let events = folder.watch(|folder| drop(folder.call(&call, Arguments::of(inputs))));
+    let events = python.watch(|python| drop(python.call(&call, Arguments::of(inputs))));
     let (mut stores, mut warns) = (Vec::new(), class.name().contains("Deprecat"));
     flag.rejection = arguments.given("error_message").map(|message| message.literal().unwrap_or_default());
     for event in events {
@@ -190,14 +203,14 @@ fn custom_action<'p>(folder: &mut Folder<'p>, class: Class<'p>, flag: &mut Flag,
 }
 
 /// The `nargs` that an action's constructor passes to its base.
-fn fixed_nargs<'p>(folder: &mut Folder<'p>, class: Class<'p>) -> Option<Value<'p>> {
+fn fixed_nargs<'p>(python: &mut Evaluator<'p>, class: Class<'p>) -> Option<Value<'p>> {
     let constructor = class.methods().find(|method| method.name.as_str() == "__init__")?;
     let mut nargs: Option<&Expr> = None;
     each_expression(&constructor.body, |expression| {
         let call = expression.as_call_expr().filter(|call| last_name(&call.func) == Some("__init__"));
         nargs = nargs.or(call.and_then(|call| Some(&call.arguments.find_keyword("nargs")?.value)));
     });
-    Some(folder.value_of(class.module, nargs?))
+    Some(python.value_of(class.module, nargs?))
 }
 
 /// Takes from the help text what the action does not say.

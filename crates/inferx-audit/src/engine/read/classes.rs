@@ -6,7 +6,7 @@ use ruff_python_ast::{Expr, StmtFunctionDef};
 
 use crate::engine::{
     keys::{self, Classes},
-    python::{Class, Field, Folder, Value, each_expression, last_name, string},
+    python::{Class, Evaluator, Field, Value, each_expression, last_name, string},
 };
 
 /// Foreign bases that add no keys of their own.
@@ -24,10 +24,10 @@ pub(super) struct Catalogue<'p> {
 
 impl<'p> Catalogue<'p> {
     /// Adds the classes among `types` and all that their fields lead to, and returns their names.
-    pub(super) fn add_types(&mut self, folder: &mut Folder<'p>, types: &[Value<'p>]) -> Vec<String> {
-        let names = self.name_types(folder, types);
+    pub(super) fn add_types(&mut self, python: &mut Evaluator<'p>, types: &[Value<'p>]) -> Vec<String> {
+        let names = self.name_types(python, types);
         while let Some((class, name)) = self.names.get(self.classes.len()).cloned() {
-            let described = self.describe(folder, class);
+            let described = self.describe(python, class);
             self.classes.insert(name, described);
         }
         names
@@ -38,12 +38,12 @@ impl<'p> Catalogue<'p> {
     }
 
     /// No names if the value may be free-form, since then any key passes.
-    fn name_types(&mut self, folder: &mut Folder<'p>, types: &[Value<'p>]) -> Vec<String> {
+    fn name_types(&mut self, python: &mut Evaluator<'p>, types: &[Value<'p>]) -> Vec<String> {
         let mut classes = Vec::new();
         for kind in types {
             match kind {
-                Value::Class(class) if is_enumeration(folder, *class) => {}
-                Value::Class(class) if !folder.fields(*class).is_empty() => classes.push(*class),
+                Value::Class(class) if is_enumeration(python, *class) => {}
+                Value::Class(class) if !python.fields(*class).is_empty() => classes.push(*class),
                 Value::None => {}
                 _ if kind.name().is_some_and(|name| SCALARS.contains(&name)) => {}
                 _ => return Vec::new(),
@@ -63,34 +63,34 @@ impl<'p> Catalogue<'p> {
         name
     }
 
-    fn describe(&mut self, folder: &mut Folder<'p>, class: Class<'p>) -> keys::Class {
+    fn describe(&mut self, python: &mut Evaluator<'p>, class: Class<'p>) -> keys::Class {
         let mut fields = BTreeMap::new();
-        for field in folder.fields(class).iter().filter(|field| !field.name.starts_with('_')) {
-            let types = folder.types(field);
-            let names = self.name_types(folder, &types);
-            fields.extend(aliases(folder, field).into_iter().map(|alias| (alias, names.clone())));
+        for field in python.fields(class).iter().filter(|field| !field.name.starts_with('_')) {
+            let types = python.types(field);
+            let names = self.name_types(python, &types);
+            fields.extend(aliases(python, field).into_iter().map(|alias| (alias, names.clone())));
             fields.insert(field.name.to_owned(), names);
         }
-        let lineage = folder.lineage(class);
+        let lineage = python.lineage(class);
         for key in lineage.iter().flat_map(|class| class.methods()).flat_map(keys_taken_early) {
             fields.entry(key.to_owned()).or_default();
         }
-        keys::Class { origin: class.origin(), open: is_open(folder, &lineage), fields }
+        keys::Class { origin: class.origin(), open: is_open(python, &lineage), fields }
     }
 }
 
-fn is_enumeration<'p>(folder: &mut Folder<'p>, class: Class<'p>) -> bool {
-    let lineage = folder.lineage(class).into_iter();
+fn is_enumeration<'p>(python: &mut Evaluator<'p>, class: Class<'p>) -> bool {
+    let lineage = python.lineage(class).into_iter();
     lineage
-        .flat_map(|class| folder.bases(class))
+        .flat_map(|class| python.bases(class))
         .any(|base| base.name().is_some_and(|name| name.ends_with("Enum")))
 }
 
 /// The other names that pydantic takes for a field.
-fn aliases<'p>(folder: &mut Folder<'p>, field: &Field<'p>) -> Vec<String> {
+fn aliases<'p>(python: &mut Evaluator<'p>, field: &Field<'p>) -> Vec<String> {
     let Some(call) = field.value().and_then(Expr::as_call_expr) else { return Vec::new() };
     let given = ["alias", "validation_alias"].iter().filter_map(|name| call.arguments.find_keyword(name));
-    let values = given.map(|keyword| folder.value_of(field.class.module, &keyword.value));
+    let values = given.map(|keyword| python.value_of(field.class.module, &keyword.value));
     let spread =
         |value: Value<'p>| value.as_object().map_or(vec![value.clone()], |(_, of)| of.positional.clone());
     values.flat_map(spread).filter_map(|alias| alias.as_str().map(str::to_owned)).collect()
@@ -119,11 +119,11 @@ pub(super) fn keys_taken<'p>(function: &'p StmtFunctionDef, words: &[&str]) -> V
     keys
 }
 
-fn is_open<'p>(folder: &mut Folder<'p>, lineage: &[Class<'p>]) -> bool {
+fn is_open<'p>(python: &mut Evaluator<'p>, lineage: &[Class<'p>]) -> bool {
     let is_known = |base: &Value<'_>| {
         base.as_class().is_some() || base.name().is_some_and(|name| PLAIN_BASES.contains(&name))
     };
-    let has_unknown_base = lineage.iter().any(|class| !folder.bases(*class).iter().all(is_known));
+    let has_unknown_base = lineage.iter().any(|class| !python.bases(*class).iter().all(is_known));
     has_unknown_base || lineage.iter().find_map(|class| extra(*class)) == Some("allow")
 }
 

@@ -17,7 +17,7 @@ impl Dynamo {
     /// Reads what Dynamo's source needs from `engine`.
     pub fn read(engine: Engine, source: &dyn Source) -> Result<Self, ReadError> {
         let package = Package::open(source, "dynamo")?;
-        let backend = if engine == Engine::TensorrtLlm { "trtllm" } else { engine.module() };
+        let backend = engine.profile().dynamo_backend;
         let worker = loaded_at_startup(&package, &format!("dynamo.{backend}"))?;
         if worker.is_empty() {
             return Err(ReadError::Layout(format!("there is no dynamo.{backend} to start")));
@@ -32,7 +32,7 @@ impl Dynamo {
                 imports.extend(imports_of(module?, if starts { Reach::Startup } else { Reach::OnDemand }));
             }
         }
-        imports.retain(|import| import.module.split('.').next() == Some(engine.module()));
+        imports.retain(|import| import.module.split('.').next() == Some(engine.profile().module));
         imports.sort_by(|a, b| (&a.module, &a.name, a.reach).cmp(&(&b.module, &b.name, b.reach)));
         imports.dedup_by(|a, b| a.module == b.module && a.name == b.name);
         let options = worker.values().flat_map(|module| options_of(module)).collect::<BTreeSet<_>>();
@@ -44,7 +44,7 @@ impl Dynamo {
 
     /// The imports that the engine's `source` cannot serve.
     pub fn broken_imports(&self, source: &dyn Source) -> Result<Vec<BrokenImport>, ReadError> {
-        let package = Package::open(source, self.engine.module())?;
+        let package = Package::open(source, self.engine.profile().module)?;
         let mut broken = Vec::new();
         for import in &self.imports {
             let missing = match &import.name {

@@ -11,12 +11,13 @@ use ruff_python_ast::{
     visitor::{self, Visitor},
 };
 
-use super::variables::Variables;
 use crate::engine::{
-    Engine, Origin, ReadError, Reading, Retirement, prose,
+    Engine, Origin, ReadError, Reading, Retirement, Variable, prose,
     python::{Module, Package, each_expression, each_statement, last_name, string},
     variable::LegacyPrefix,
 };
+
+pub(super) type Variables = BTreeMap<String, Variable>;
 
 /// How far after a name, in bytes, a notice about it is looked for.
 const NOTICE_REACH: usize = 300;
@@ -86,7 +87,7 @@ impl Mentions {
     /// The names that stand alone in quotes, or as an attribute or an import, outside comments.
     fn search<'t>(&mut self, engine: Engine, text: &'t str) -> Vec<Hit<'t>> {
         let mut hits = Vec::new();
-        for prefix in engine.variable_prefixes() {
+        for prefix in engine.profile().variable_prefixes {
             for offset in memmem::find_iter(text.as_bytes(), prefix) {
                 let (before, rest) = text.split_at(offset);
                 let (name, after) = rest.split_at(rest.find(|c| !is_name_part(c)).unwrap_or(rest.len()));
@@ -236,7 +237,7 @@ impl Walk<'_> {
 
     /// Recognises a test for the old prefix that raises, or that sets another variable.
     fn note_legacy_prefix(&mut self, branch: &StmtIf) {
-        let [new, old] = self.engine.variable_prefixes() else { return };
+        let [new, old] = self.engine.profile().variable_prefixes else { return };
         let test = self.module.text_of(&*branch.test).replace('\'', "\"");
         let tests_for = |prefix| test.contains(&format!("startswith(\"{prefix}\")"));
         // A test for both prefixes says nothing against the old one.

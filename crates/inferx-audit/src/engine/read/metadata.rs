@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::engine::{ReadError, Source, Version, prose::pattern};
+use crate::engine::{ReadError, Source, Version, prose::pattern, source::REQUIREMENTS};
 
 #[derive(Default)]
 pub(super) struct Metadata {
@@ -44,27 +44,18 @@ impl Metadata {
         if let Some(path) = paths.iter().find(is_own) {
             return Ok(Self::of_wheel(&source.read(path)?));
         }
-        let present = |path: &str| paths.iter().any(|known| known == path);
+        let is_present = |path: &&str| paths.iter().any(|known| known == path);
+        let text = |path: &str| source.read(path).map(|text| text.trim_start_matches('\u{feff}').to_owned());
         let mut metadata = Self::default();
-        if let Some(path) = [format!("{root}pyproject.toml"), "pyproject.toml".to_owned()]
-            .into_iter()
-            .find(|path| present(path))
+        if let Some(path) = [&format!("{root}pyproject.toml"), "pyproject.toml"].into_iter().find(is_present)
         {
-            let parsed = toml::from_str(source.read(&path)?.trim_start_matches('\u{feff}'));
-            metadata = Self::of_project(
-                parsed.map_err(|error| ReadError::Unreadable(path, error.message().to_owned()))?,
-            );
+            let unreadable =
+                |error: toml::de::Error| ReadError::Unreadable(path.into(), error.message().into());
+            metadata = Self::of_project(toml::from_str(&text(path)?).map_err(unreadable)?);
         }
-        for path in ["requirements.txt", "requirements/common.txt", "requirements/cuda.txt"]
-            .into_iter()
-            .filter(|path| present(path))
-        {
-            let text = source.read(path)?;
-            metadata.requirements.extend(
-                text.trim_start_matches('\u{feff}')
-                    .split(['\n', '\r'])
-                    .filter_map(|line| Requirement::parse(line, false)),
-            );
+        for path in REQUIREMENTS.into_iter().filter(is_present) {
+            let parse = |line: &str| Requirement::parse(line, false);
+            metadata.requirements.extend(text(path)?.split(['\n', '\r']).filter_map(parse));
         }
         Ok(metadata)
     }

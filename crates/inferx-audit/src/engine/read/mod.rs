@@ -15,26 +15,24 @@ mod vllm;
 
 use metadata::Metadata;
 
-use super::{Engine, Flag, ReadError, Source, Surface, keys::Classes, python::Package};
-
-impl Engine {
-    /// The engine whose package is in `source`.
-    pub fn of_source(source: &dyn Source) -> Result<Self, ReadError> {
-        let found = Self::ALL.iter().copied().filter(|engine| Package::open(source, engine.module()).is_ok());
-        match found.collect::<Vec<_>>()[..] {
-            [engine] => Ok(engine),
-            [] => Err(ReadError::Layout("it holds no package of SGLang, vLLM or TensorRT-LLM".to_owned())),
-            [one, other, ..] => {
-                Err(ReadError::Layout(format!("it holds both {one} and {other}: name the folder of one")))
-            }
-        }
-    }
-}
+use super::{Engine, ReadError, Source, Surface, python::Package};
 
 impl Surface {
     /// Names the readers of this release. What others have stored may differ, so a cache is keyed by it.
     #[doc(hidden)]
     pub const READER: &str = concat!(env!("CARGO_PKG_VERSION"), "-5");
+
+    /// Reads whichever engine is in `source`.
+    pub fn read_any(source: &dyn Source) -> Result<Self, ReadError> {
+        let found =
+            Engine::ALL.iter().filter(|engine| Package::open(source, engine.profile().module).is_ok());
+        let known = || Vec::from_iter(Engine::ALL.iter().map(Engine::to_string)).join(", ");
+        Err(ReadError::Layout(match found.collect::<Vec<_>>()[..] {
+            [engine] => return Self::read(*engine, source),
+            [] => format!("it holds no package of an engine ({})", known()),
+            [one, other, ..] => format!("it holds both {one} and {other}: name the python of one"),
+        }))
+    }
 
     /// Reads what an engine accepts from its source, without running any of it.
     ///
@@ -61,42 +59,14 @@ impl Surface {
     /// # Ok::<(), inferx_audit::engine::ReadError>(())
     /// ```
     pub fn read(engine: Engine, source: &dyn Source) -> Result<Self, ReadError> {
-        let package = Package::open(source, engine.module())?;
+        let package = Package::open(source, engine.profile().module)?;
         let metadata = Metadata::read(source, engine.package(), package.root())?;
         let surface = match engine {
-            Engine::Sglang => {
-                let flags = including("--model-path", sglang::flags(&package)?)?;
-                with_variables(engine, &package, flags, Classes::new())?
-                    .with_architectures(sglang::architectures(&package)?)
-            }
+            Engine::Sglang => sglang::surface(&package)?,
+            Engine::Vllm => vllm::surface(&package)?,
             Engine::TensorrtLlm => tensorrt::surface(&package)?,
-            Engine::Vllm => {
-                let (flags, classes) = vllm::flags(&package)?;
-                with_variables(engine, &package, including("--model", flags)?, classes)?
-                    .with_architectures(vllm::architectures(&package)?)
-            }
+            other => return Err(ReadError::Layout(format!("there is no reader for {other}"))),
         };
-        let version = metadata.version.clone().or(surface.version().cloned());
-        Ok(surface.with_pins(metadata.pins()).with_version(version))
+        Ok(Surface { pins: metadata.pins(), version: metadata.version.or(surface.version), ..surface })
     }
-}
-
-/// A list without the flag that no server can do without is only part of the real one.
-fn including(option: &str, flags: Vec<Flag>) -> Result<Vec<Flag>, ReadError> {
-    if flags.iter().flat_map(|flag| &flag.options).any(|known| known == option) {
-        return Ok(flags);
-    }
-    Err(ReadError::Layout(format!("{option} is not among the {} flags that were found", flags.len())))
-}
-
-fn with_variables(
-    engine: Engine,
-    package: &Package<'_>,
-    flags: Vec<Flag>,
-    classes: Classes,
-) -> Result<Surface, ReadError> {
-    let (variables, legacy_prefix) = variables::read(engine, package)?;
-    let mut surface = Surface::new(engine, flags, variables);
-    (surface.legacy_prefix, surface.classes) = (legacy_prefix, classes);
-    Ok(surface)
 }

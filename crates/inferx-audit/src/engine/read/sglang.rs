@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ruff_python_ast::{Expr, Stmt};
 
-use super::argparse::{self, DECLARED_AT, Registration};
+use super::{
+    argparse::{self, DECLARED_AT, Registration},
+    variables,
+};
 use crate::engine::{
-    Flag, ReadError,
+    Engine, Flag, ReadError, Surface,
     python::{
-        Arguments, Class, Event, Field, Folder, Function, Module, Package, Value, each_expression, last_name,
+        Arguments, Class, Evaluator, Event, Field, Function, Module, Package, Value, each_expression,
+        last_name,
     },
 };
 
@@ -16,76 +20,82 @@ const ARGUMENTS: &str = "sglang.srt.server_args";
 const FIELD_GROUPS: &str = "sglang/srt/arg_groups/fields/";
 const MODELS: &str = "sglang/srt/models/";
 
-pub(super) fn flags(package: &Package<'_>) -> Result<Vec<Flag>, ReadError> {
-    let mut folder = Folder::new(package).with_shortcut(register_fields);
-    let module = folder.import(ARGUMENTS);
-    let server_args = folder.attribute(&module, "ServerArgs");
-    let register = folder.attribute(&server_args, "add_cli_args");
-    folder.check()?;
+pub(super) fn surface(package: &Package<'_>) -> Result<Surface, ReadError> {
+    let flags = argparse::including("--model-path", flags(package)?)?;
+    let surface = variables::surface(Engine::Sglang, package, "sglang.srt.environ", flags)?;
+    Ok(Surface { architectures: architectures(package)?, ..surface })
+}
+
+fn flags(package: &Package<'_>) -> Result<Vec<Flag>, ReadError> {
+    let mut python = Evaluator::new(package).with_shortcut(register_fields);
+    let module = python.import(ARGUMENTS);
+    let server_args = python.attribute(&module, "ServerArgs");
+    let register = python.attribute(&server_args, "add_cli_args");
+    python.check()?;
     let (Value::Class(class), Value::Function(_)) = (&server_args, &register) else {
         return Err(ReadError::Layout(format!("{ARGUMENTS} has no `ServerArgs.add_cli_args`")));
     };
-    let registrations = argparse::registrations(&mut folder, &register)?;
-    let fields = all_fields(&mut folder, *class);
+    let registrations = argparse::registrations(&mut python, &register)?;
+    let fields = all_fields(&mut python, *class);
     let mut flags = Vec::new();
     for Registration { mut flag, arguments } in registrations {
         // A flag that is registered by hand may fetch its field's default by reflection.
         if let Some(Value::Unknown | Value::Object(_)) = arguments.named.get("default") {
             let field = fields.iter().find(|field| field.name == flag.dest());
-            flag.default = field.and_then(|field| folder.default(field).literal());
+            flag.default = field.and_then(|field| python.default(field).literal());
         }
         flags.push(flag);
     }
-    add_removed_choices(&mut folder, &mut flags);
-    folder.check().map(|()| flags)
+    add_removed_choices(&mut python, &mut flags);
+    python.check().map(|()| flags)
 }
 
 /// Stands in for the function that is given the parser and a class, and registers its fields.
 fn register_fields<'p>(
-    folder: &mut Folder<'p>,
+    python: &mut Evaluator<'p>,
     function: &Function<'p>,
     arguments: &Arguments<'p>,
 ) -> Option<Value<'p>> {
     let [Value::Parser, Value::Class(class)] = arguments.positional[..] else { return None };
     let only = arguments.given("fields").and_then(Value::literals);
-    let mut fields = all_fields(folder, class);
+    let mut fields = all_fields(python, class);
     fields.retain(|field| only.as_ref().is_none_or(|only| only.iter().any(|name| name == field.name)));
-    let calls: Vec<_> = fields.iter().filter_map(|field| Some((field, field_call(folder, field)?))).collect();
+    let calls: Vec<_> = fields.iter().filter_map(|field| Some((field, field_call(python, field)?))).collect();
     if calls.is_empty() {
         let (function, class) = (&function.definition.name, class.name());
-        folder.fail(ReadError::Layout(format!("`{function}` finds no flag among the fields of `{class}`")));
+        python.fail(ReadError::Layout(format!("`{function}` finds no flag among the fields of `{class}`")));
     }
     let events =
         calls.into_iter().map(|(field, call)| Event::Argument(field.class.module, field.origin(), call));
-    folder.events.extend(events);
+    python.events.extend(events);
     Some(Value::None)
 }
 
 /// The class's own fields, and those of the groups that its module merges into it.
-fn all_fields<'p>(folder: &mut Folder<'p>, class: Class<'p>) -> Vec<Field<'p>> {
+fn all_fields<'p>(python: &mut Evaluator<'p>, class: Class<'p>) -> Vec<Field<'p>> {
     let mut classes = vec![class];
     for list in class.module.body.iter().filter_map(assigned_list) {
-        let items = folder.value_of(class.module, list).items();
+        let items = python.value_of(class.module, list).items();
         let groups: Vec<_> = items.iter().filter_map(Value::as_class).collect();
         if !groups.is_empty() && items.iter().any(|item| matches!(item, Value::Unknown)) {
             let origin = class.module.origin(list);
-            folder.fail(ReadError::Layout(format!(
+            python.fail(ReadError::Layout(format!(
                 "a group of fields in the list at {origin} cannot be found"
             )));
         }
         classes.extend(groups);
     }
     if classes.len() == 1 && class.name() == "ServerArgs" {
-        let package = folder.package;
+        let package = python.package;
         for module in package
             .paths()
             .filter(|path| path.starts_with(FIELD_GROUPS))
             .filter_map(|path| package.file(path))
         {
-            classes.extend(module.map_err(|error| folder.fail(error)).into_iter().flat_map(Class::all_in));
+            classes.extend(module.map_err(|error| python.fail(error)).into_iter().flat_map(Class::all_in));
         }
     }
-    classes.into_iter().flat_map(|class| folder.every_field(class)).collect()
+    classes.into_iter().flat_map(|class| python.every_field(class)).collect()
 }
 
 fn assigned_list(statement: &Stmt) -> Option<&Expr> {
@@ -98,8 +108,8 @@ fn assigned_list(statement: &Stmt) -> Option<&Expr> {
 }
 
 /// The call of `add_argument` that a field's annotation stands for, if it has a flag.
-fn field_call<'p>(folder: &mut Folder<'p>, field: &Field<'p>) -> Option<Arguments<'p>> {
-    let settings = field_settings(folder, field)?;
+fn field_call<'p>(python: &mut Evaluator<'p>, field: &Field<'p>) -> Option<Arguments<'p>> {
+    let settings = field_settings(python, field)?;
     if settings.given("no_cli").is_some_and(|hidden| hidden.truth() == Some(true)) {
         return None;
     }
@@ -110,14 +120,14 @@ fn field_call<'p>(folder: &mut Folder<'p>, field: &Field<'p>) -> Option<Argument
     );
     call.named.set(DECLARED_AT, Value::text(&field.origin().to_string()));
     call.named.set("dest", Value::text(field.name));
-    call.named.set("default", folder.default(field));
+    call.named.set("default", python.default(field));
     call.named.set("help", settings.find("help", 0).cloned().unwrap_or_default());
     if let Some(action) = settings.given("action") {
         call.named.set("action", action.clone());
         settings.given("action_kwargs").into_iter().for_each(|more| call.named.update(more));
         return Some(call);
     }
-    let mut types = folder.types(field);
+    let mut types = python.types(field);
     types.retain(|kind| !matches!(kind, Value::None));
     let only_type = if let [only] = &types[..] { only.clone() } else { Value::Unknown };
     if only_type.name() == Some("bool") {
@@ -137,25 +147,25 @@ fn field_call<'p>(folder: &mut Folder<'p>, field: &Field<'p>) -> Option<Argument
 }
 
 /// What `Arg(…)` is given in the field's annotation. A bare string is its help.
-fn field_settings<'p>(folder: &mut Folder<'p>, field: &Field<'p>) -> Option<Arguments<'p>> {
-    let annotation = folder.annotation(field);
+fn field_settings<'p>(python: &mut Evaluator<'p>, field: &Field<'p>) -> Option<Arguments<'p>> {
+    let annotation = python.annotation(field);
     annotation.parameters_of(&["Annotated"])?.iter().skip(1).find_map(|note| match note.as_object() {
-        Some((callee, settings)) => describes_flag(folder, callee).then(|| settings.clone()),
+        Some((callee, settings)) => describes_flag(python, callee).then(|| settings.clone()),
         // Help text that is put together at run time is unknown, and still makes a flag.
         None => matches!(note, Value::Str(_) | Value::Unknown).then(|| Arguments::of([note.clone()])),
     })
 }
 
 /// Whether a class is `Arg`, or is like it in having a help text.
-fn describes_flag<'p>(folder: &mut Folder<'p>, class: &Value<'p>) -> bool {
-    let has_help = |class| folder.fields(class).iter().any(|field| field.name == "help");
+fn describes_flag<'p>(python: &mut Evaluator<'p>, class: &Value<'p>) -> bool {
+    let has_help = |class| python.fields(class).iter().any(|field| field.name == "help");
     class.name() == Some("Arg") || class.as_class().is_some_and(has_help)
 }
 
-fn add_removed_choices(folder: &mut Folder<'_>, flags: &mut [Flag]) {
+fn add_removed_choices(python: &mut Evaluator<'_>, flags: &mut [Flag]) {
     let modules: Vec<_> =
-        folder.package.parsed().filter(|module| module.text.contains("REMOVED_CHOICES")).collect();
-    let tables = modules.into_iter().filter_map(|module| folder.global(module, "REMOVED_CHOICES"));
+        python.package.parsed().filter(|module| module.text.contains("REMOVED_CHOICES")).collect();
+    let tables = modules.into_iter().filter_map(|module| python.global(module, "REMOVED_CHOICES"));
     let texts =
         |(old, new): (Value<'_>, Value<'_>)| Some((old.literal()?, new.literal().unwrap_or_default()));
     for (field, removed) in tables.flat_map(|table| table.pairs()) {
@@ -167,7 +177,7 @@ fn add_removed_choices(folder: &mut Folder<'_>, flags: &mut [Flag]) {
 }
 
 /// The classes that model files name in `EntryClass`.
-pub(super) fn architectures(package: &Package<'_>) -> Result<BTreeSet<String>, ReadError> {
+fn architectures(package: &Package<'_>) -> Result<BTreeSet<String>, ReadError> {
     let mut found = BTreeSet::new();
     for path in package.paths().filter(|path| path.starts_with(MODELS) && path.ends_with(".py")) {
         let text = package.text(path)?;

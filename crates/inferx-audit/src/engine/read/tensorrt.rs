@@ -11,7 +11,7 @@ use super::{
 use crate::engine::{
     Arity, Choices, Deprecation, DeprecationKind, Engine, Flag, ReadError, Surface,
     python::{
-        Arguments, Class, Folder, Function, Module, Package, Value, each_expression, last_name, string,
+        Arguments, Class, Evaluator, Function, Module, Package, Value, each_expression, last_name, string,
     },
 };
 
@@ -20,53 +20,52 @@ const SERVE: &str = "tensorrt_llm.commands.serve";
 const MODELS: &str = "tensorrt_llm/_torch/models/";
 
 pub(super) fn surface(package: &Package<'_>) -> Result<Surface, ReadError> {
-    let mut folder = Folder::new(package);
-    let (arguments, commands) = (folder.import(ARGUMENTS), folder.import(SERVE));
+    let mut python = Evaluator::new(package);
+    let (arguments, commands) = (python.import(ARGUMENTS), python.import(SERVE));
     // The first is the default backend's. Images that still have both are run with it.
     let root =
-        ["TorchLlmArgs", "LlmArgs"].iter().find_map(|name| folder.attribute(&arguments, name).as_class());
-    let serve = folder.attribute(&commands, "serve");
-    folder.check()?;
+        ["TorchLlmArgs", "LlmArgs"].iter().find_map(|name| python.attribute(&arguments, name).as_class());
+    let serve = python.attribute(&commands, "serve");
+    python.check()?;
     let Value::Function(serve) = serve else {
         return Err(ReadError::Layout(format!("{SERVE} has no `serve`")));
     };
 
     let mut catalogue = Catalogue::default();
-    let root_classes = catalogue.add_types(&mut folder, root.map(Value::Class).as_slice());
+    let root_classes = catalogue.add_types(&mut python, root.map(Value::Class).as_slice());
     let mut classes = catalogue.into_classes();
     let Some(root) = root_classes.first().and_then(|name| classes.get_mut(name)) else {
         return Err(ReadError::Layout(format!("{ARGUMENTS} has no `TorchLlmArgs` with fields")));
     };
     for loader in
-        [Value::Function(serve.clone()), folder.attribute(&arguments, "update_llm_args_with_extra_dict")]
+        [Value::Function(serve.clone()), python.attribute(&arguments, "update_llm_args_with_extra_dict")]
     {
         let Value::Function(loader) = loader else { continue };
         for key in keys_taken(loader.definition, &["pop"]) {
             root.fields.entry(key.to_owned()).or_default();
         }
     }
-    let flags = flags(&mut folder, &serve)?;
-    let version = folder.import("tensorrt_llm.version");
-    let version = folder.attribute(&version, "__version__").as_str().and_then(|text| text.parse().ok());
-    folder.check()?;
+    let flags = flags(&mut python, &serve)?;
+    let version = python.import("tensorrt_llm.version");
+    let version = python.attribute(&version, "__version__").as_str().and_then(|text| text.parse().ok());
+    python.check()?;
 
-    let mut surface = Surface::new(Engine::TensorrtLlm, flags, Vec::new());
-    (surface.root_classes, surface.classes) = (root_classes, classes);
-    Ok(surface.with_version(version).with_architectures(architectures(package)?))
+    let surface = Surface::new(Engine::TensorrtLlm, flags, Vec::new());
+    Ok(Surface { root_classes, classes, version, architectures: architectures(package)?, ..surface })
 }
 
 /// click's decorators on the command, and those in a decorator of the package's own that bundles some.
-fn flags<'p>(folder: &mut Folder<'p>, command: &Function<'p>) -> Result<Vec<Flag>, ReadError> {
+fn flags<'p>(python: &mut Evaluator<'p>, command: &Function<'p>) -> Result<Vec<Flag>, ReadError> {
     let module = command.module;
     let mut flags = Vec::new();
     for decorator in command.definition.decorator_list.iter().map(|decorator| &decorator.expression) {
         if let Some(call) = option_call(decorator) {
-            flags.push(flag(folder, module, call));
+            flags.push(flag(python, module, call));
             continue;
         }
-        match folder.value_of(module, decorator.as_call_expr().map_or(decorator, |call| &call.func)) {
+        match python.value_of(module, decorator.as_call_expr().map_or(decorator, |call| &call.func)) {
             Value::Function(bundle) => each_expression(&bundle.definition.body, |expression| {
-                flags.extend(option_call(expression).map(|call| flag(folder, bundle.module, call)));
+                flags.extend(option_call(expression).map(|call| flag(python, bundle.module, call)));
             }),
             Value::Foreign(name) if !name.ends_with("option") => {}
             _ => {
@@ -91,10 +90,10 @@ fn option_call(expression: &Expr) -> Option<&ExprCall> {
     call.arguments.args.iter().filter_map(string).any(|name| name.starts_with('-')).then_some(call)
 }
 
-fn flag<'p>(folder: &mut Folder<'p>, module: &'p Module, call: &'p ExprCall) -> Flag {
+fn flag<'p>(python: &mut Evaluator<'p>, module: &'p Module, call: &'p ExprCall) -> Flag {
     let mut settings = Arguments::default();
     for keyword in &call.arguments.keywords {
-        keyword.arg.iter().for_each(|name| settings.named.set(name, folder.value_of(module, &keyword.value)));
+        keyword.arg.iter().for_each(|name| settings.named.set(name, python.value_of(module, &keyword.value)));
     }
     let (options, dest): (Vec<_>, Vec<_>) =
         call.arguments.args.iter().filter_map(string).partition(|name| name.starts_with('-'));

@@ -4,37 +4,36 @@ use std::collections::BTreeMap;
 
 use ruff_python_ast::{Expr, ExprDict, Stmt};
 
-use super::mentions::{Mentions, Notice};
+use super::mentions::{Mentions, Notice, Variables};
 use crate::engine::{
-    Engine, Origin, ReadError, Reading, Retirement, Variable, prose,
-    python::{Class, Event, Folder, Module, Package, Value, each_expression, last_name, string},
-    variable::LegacyPrefix,
+    Engine, Flag, Origin, ReadError, Reading, Retirement, Surface, Variable, prose,
+    python::{Class, Evaluator, Event, Module, Package, Value, each_expression, last_name, string},
 };
 
-pub(super) type Variables = BTreeMap<String, Variable>;
-
-pub(super) fn read(
+/// A surface with these flags, and the variables whose table is in the module `name`.
+pub(super) fn surface(
     engine: Engine,
     package: &Package<'_>,
-) -> Result<(Vec<Variable>, Option<LegacyPrefix>), ReadError> {
-    let name = if engine == Engine::Sglang { "sglang.srt.environ" } else { "vllm.envs" };
-    let mut folder = Folder::new(package);
+    name: &str,
+    flags: Vec<Flag>,
+) -> Result<Surface, ReadError> {
+    let mut python = Evaluator::new(package);
     let module =
         package.module(name).ok_or_else(|| ReadError::Layout(format!("there is no module {name}")))??;
-    let (module, mut variables) = match folder.global(module, "Envs") {
-        Some(Value::Class(class)) => (class.module, descriptors(&mut folder, class)),
+    let (module, mut variables) = match python.global(module, "Envs") {
+        Some(Value::Class(class)) => (class.module, descriptors(&mut python, class)),
         _ => (module, getters(module)),
     };
     if variables.is_empty() {
         return Err(ReadError::Layout(format!("{} declares no variable", module.path)));
     }
-    retire_on_import(&mut folder, module, &mut variables);
-    retire_removed(&mut folder, module, &mut variables);
-    folder.check()?;
+    retire_on_import(&mut python, module, &mut variables);
+    retire_removed(&mut python, module, &mut variables);
+    python.check()?;
     let mentions = Mentions::gather(engine, package, module, &variables)?;
     let legacy_prefix = mentions.legacy_prefix.clone();
     apply(engine, mentions, &mut variables);
-    Ok((variables.into_values().collect(), legacy_prefix))
+    Ok(Surface { legacy_prefix, ..Surface::new(engine, flags, variables.into_values().collect()) })
 }
 
 fn retire(variables: &mut Variables, name: &str, retirement: Retirement, origin: Origin) {
@@ -47,15 +46,15 @@ fn retire(variables: &mut Variables, name: &str, retirement: Retirement, origin:
 }
 
 /// SGLang's attributes such as `NAME = EnvBool(False)`.
-fn descriptors<'p>(folder: &mut Folder<'p>, class: Class<'p>) -> Variables {
+fn descriptors<'p>(python: &mut Evaluator<'p>, class: Class<'p>) -> Variables {
     let (mut variables, mut aliases) = (Variables::new(), Vec::new());
-    for class in folder.lineage(class).into_iter().rev() {
+    for class in python.lineage(class).into_iter().rev() {
         for (name, declaration) in class.assignments().filter(|(_, value)| value.is_call_expr()) {
-            let descriptor = folder.value_of(class.module, declaration);
+            let descriptor = python.value_of(class.module, declaration);
             let mut variable = Variable::new(name, Reading::Declared, class.module.origin(declaration));
             variable.default =
                 descriptor.as_object().and_then(|(_, given)| given.find("default", 0)?.literal());
-            if let Some(Value::Str(old)) = folder.object_member(&descriptor, "deprecated_name") {
+            if let Some(Value::Str(old)) = python.object_member(&descriptor, "deprecated_name") {
                 aliases.push((old, name, variable.origin.clone()));
             }
             variables.insert(name.to_owned(), variable);
@@ -120,9 +119,9 @@ fn fallbacks<'p>(module: &Module, body: &'p [Stmt]) -> BTreeMap<&'p str, String>
 }
 
 /// Importing the table looks at old names, warns of them, and may copy their values to new ones.
-fn retire_on_import<'p>(folder: &mut Folder<'p>, module: &'p Module, variables: &mut Variables) {
+fn retire_on_import<'p>(python: &mut Evaluator<'p>, module: &'p Module, variables: &mut Variables) {
     let (mut probed, mut warned) = (String::new(), String::new());
-    for event in folder.import_effects(module) {
+    for event in python.import_effects(module) {
         let retirement = match event {
             Event::Probe(name) => {
                 probed = name;
@@ -142,12 +141,12 @@ fn retire_on_import<'p>(folder: &mut Folder<'p>, module: &'p Module, variables: 
 }
 
 /// Tables such as `REMOVED_ENVS`, from a name to what to do instead.
-fn retire_removed<'p>(folder: &mut Folder<'p>, module: &'p Module, variables: &mut Variables) {
+fn retire_removed<'p>(python: &mut Evaluator<'p>, module: &'p Module, variables: &mut Variables) {
     let mut tables: Vec<_> = module.bindings().into_keys().collect();
     tables.retain(|name| name.contains("REMOVED") && name.contains("ENV"));
     tables.sort_unstable();
     for (name, advice) in
-        tables.into_iter().filter_map(|name| folder.global(module, name)).flat_map(|table| table.pairs())
+        tables.into_iter().filter_map(|name| python.global(module, name)).flat_map(|table| table.pairs())
     {
         if let Some((name, origin)) =
             name.as_str().and_then(|name| Some((name, module.origin_of_string(name)?)))

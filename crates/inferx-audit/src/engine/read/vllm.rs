@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use super::{
     argparse::{self, DECLARED_AT, Registration},
     classes::Catalogue,
+    variables,
 };
 use crate::engine::{
-    Flag, ReadError,
+    Engine, Flag, ReadError, Surface,
     keys::Classes,
-    python::{Arguments, Class, Field, Folder, Function, Module, Package, Table, Value},
+    python::{Arguments, Class, Evaluator, Field, Function, Module, Package, Table, Value},
 };
 
 const SERVE: &str = "vllm.entrypoints.cli.serve";
@@ -17,15 +18,22 @@ const REGISTRY: &str = "vllm.model_executor.models.registry";
 /// The keyword under which the classes of a JSON value are passed on.
 const FILLS: &str = "fills classes";
 
-pub(super) fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadError> {
-    let mut folder = Folder::new(package).with_shortcut(field_keywords);
-    let register = entry_point(&mut folder);
-    folder.check()?;
+pub(super) fn surface(package: &Package<'_>) -> Result<Surface, ReadError> {
+    let (flags, classes) = flags(package)?;
+    let surface =
+        variables::surface(Engine::Vllm, package, "vllm.envs", argparse::including("--model", flags)?)?;
+    Ok(Surface { classes, architectures: architectures(package)?, ..surface })
+}
+
+fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadError> {
+    let mut python = Evaluator::new(package).with_shortcut(field_keywords);
+    let register = entry_point(&mut python);
+    python.check()?;
     let Some((module, register)) = register else {
         return Err(ReadError::Layout("nothing under vllm/entrypoints has `make_arg_parser`".to_owned()));
     };
-    let registrations = argparse::registrations(&mut folder, &register)?;
-    let opposites = opposite_prefixes(&mut folder, module);
+    let registrations = argparse::registrations(&mut python, &register)?;
+    let opposites = opposite_prefixes(&mut python, module);
     let mut catalogue = Catalogue::default();
     let mut flags = Vec::new();
     for Registration { mut flag, arguments } in registrations {
@@ -39,19 +47,19 @@ pub(super) fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadE
             flag.options.extend(more);
         }
         let types = arguments.given(FILLS).map_or(Vec::new(), Value::items);
-        flag.classes = catalogue.add_types(&mut folder, &types);
+        flag.classes = catalogue.add_types(&mut python, &types);
         flags.push(flag);
     }
-    folder.check().map(|()| (flags, catalogue.into_classes()))
+    python.check().map(|()| (flags, catalogue.into_classes()))
 }
 
 /// `make_arg_parser`, from wherever `vllm serve` gets it.
-fn entry_point<'p>(folder: &mut Folder<'p>) -> Option<(&'p Module, Value<'p>)> {
-    let package = folder.package;
+fn entry_point<'p>(python: &mut Evaluator<'p>) -> Option<(&'p Module, Value<'p>)> {
+    let package = python.package;
     let is_candidate = |path: &&str| path.starts_with("vllm/entrypoints/") && path.ends_with("/cli_args.py");
     let others = package.paths().filter(is_candidate).filter_map(|path| package.file(path)?.ok());
-    folder.module(SERVE).into_iter().chain(others).find_map(|module| {
-        match folder.global(module, "make_arg_parser")? {
+    python.module(SERVE).into_iter().chain(others).find_map(|module| {
+        match python.global(module, "make_arg_parser")? {
             Value::Function(function) => Some((function.module, Value::Function(function))),
             _ => None,
         }
@@ -59,15 +67,15 @@ fn entry_point<'p>(folder: &mut Folder<'p>) -> Option<(&'p Module, Value<'p>)> {
 }
 
 /// Prefixes such as `--enable-` and `--disable-`, if the parser gives each switch both.
-fn opposite_prefixes<'p>(folder: &mut Folder<'p>, module: &'p Module) -> Vec<(String, String)> {
-    let Some(Value::Class(parser)) = folder.global(module, "FlexibleArgumentParser") else {
+fn opposite_prefixes<'p>(python: &mut Evaluator<'p>, module: &'p Module) -> Vec<(String, String)> {
+    let Some(Value::Class(parser)) = python.global(module, "FlexibleArgumentParser") else {
         return Vec::new();
     };
     let mut pairs = Vec::new();
     for action in Class::all_in(parser.module) {
-        if folder.bases(action).iter().any(|base| base.name() == Some("BooleanOptionalAction")) {
+        if python.bases(action).iter().any(|base| base.name() == Some("BooleanOptionalAction")) {
             pairs.extend(
-                action.assignments().flat_map(|(_, table)| folder.value_of(action.module, table).pairs()),
+                action.assignments().flat_map(|(_, table)| python.value_of(action.module, table).pairs()),
             );
         }
     }
@@ -78,7 +86,7 @@ fn opposite_prefixes<'p>(folder: &mut Folder<'p>, module: &'p Module) -> Vec<(St
 
 /// Stands in for `get_kwargs`, which derives the keywords of `add_argument` from a class's fields.
 fn field_keywords<'p>(
-    folder: &mut Folder<'p>,
+    python: &mut Evaluator<'p>,
     function: &Function<'p>,
     arguments: &Arguments<'p>,
 ) -> Option<Value<'p>> {
@@ -88,18 +96,18 @@ fn field_keywords<'p>(
         return None;
     };
     let mut table = Table::default();
-    for field in folder.every_field(*class) {
-        table.set(field.name, Value::dict(keywords(folder, &field)));
+    for field in python.every_field(*class) {
+        table.set(field.name, Value::dict(keywords(python, &field)));
     }
     Some(Value::dict(table))
 }
 
-fn keywords<'p>(folder: &mut Folder<'p>, field: &Field<'p>) -> Table<'p> {
+fn keywords<'p>(python: &mut Evaluator<'p>, field: &Field<'p>) -> Table<'p> {
     let mut keywords = Table::default();
     keywords.set(DECLARED_AT, Value::text(&field.origin().to_string()));
-    keywords.set("default", folder.default(field));
+    keywords.set("default", python.default(field));
     keywords.set("help", Value::text(field.documentation.unwrap_or_default()));
-    let types = folder.types(field);
+    let types = python.types(field);
     let has = |name| types.iter().any(|kind| kind.name() == Some(name));
     let generic = |bases| types.iter().find_map(|kind| kind.parameters_of(bases));
     let is_optional = types.iter().any(|kind| matches!(kind, Value::None));
@@ -133,9 +141,9 @@ fn is_dataclass(class: Class<'_>) -> bool {
 }
 
 /// The keys of the registry's table.
-pub(super) fn architectures(package: &Package<'_>) -> Result<BTreeSet<String>, ReadError> {
-    let mut folder = Folder::new(package);
-    let registry = folder.import(REGISTRY);
-    let names = folder.attribute(&registry, "_VLLM_MODELS").literals();
-    folder.check().map(|()| names.into_iter().flatten().collect())
+fn architectures(package: &Package<'_>) -> Result<BTreeSet<String>, ReadError> {
+    let mut python = Evaluator::new(package);
+    let registry = python.import(REGISTRY);
+    let names = python.attribute(&registry, "_VLLM_MODELS").literals();
+    python.check().map(|()| names.into_iter().flatten().collect())
 }

@@ -133,9 +133,9 @@ impl Engines for History {
             return Err(PortError::new(PortErrorKind::Unavailable, "engines", "timed out"));
         }
         let pins = [("torch", if age == 0 { "==2.11.0" } else { "==2.13.0" }), ("tqdm", RELEASES[age])];
-        let surface = Surface::new(engine, flags(age), variables(age))
-            .with_pins(pins.map(|(name, pin)| (name.into(), pin.into())).into())
-            .with_architectures(["DeepseekV3ForCausalLM".into()].into());
+        let mut surface = Surface::new(engine, flags(age), variables(age));
+        surface.pins = pins.map(|(name, pin)| (name.into(), pin.into())).into();
+        surface.architectures = ["DeepseekV3ForCausalLM".into()].into();
         Ok(Arc::new(surface))
     }
 

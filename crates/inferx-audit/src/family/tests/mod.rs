@@ -11,6 +11,7 @@ use inferx_config::{files::MemoryFiles, repo::Repository};
 
 use self::history::History;
 use super::*;
+use crate::check::{Language, Wording};
 
 const MASTER: &str = "configs/nvidia-master.yaml";
 const SCRIPT: &str = "benchmarks/single_node/fixed_seq_len/dsr1_fp8_h200.sh";
@@ -137,7 +138,7 @@ fn cites_both_sides_and_reports_pins_and_defaults() {
         finding.remedy.as_ref().unwrap().to_string(),
         "migration: --cuda-graph-max-bs -> --cuda-graph-max-bs-decode (sglang/args.py:1 at 0.5.19)"
     );
-    assert_eq!(default.chinese(), "--page-size 的默认值由 1 变为 64");
+    assert_eq!(default.say(Language::Chinese), "--page-size 的默认值由 1 变为 64");
     assert_eq!((audit.pins.len(), audit.pins[0].new.as_deref()), (1, Some("2.13.0")));
 }
 

@@ -69,8 +69,8 @@ impl Command {
         let (policy, catalog) = (context.settings()?.audit_policy()?, context.settings()?.images.catalog()?);
         let engines = wiring::engines::open(context, args.wheels.as_deref())?;
         let auditor = Auditor::new(&repo, &*engines, &policy);
-        let families = args.select(&repo, &auditor, &catalog)?;
-        let mut survey = auditor.audit_all(&args.upgrades(context, &catalog, families)?)?;
+        let families = args.select(&repo, &catalog)?;
+        let mut survey = auditor.audit_all(&args.upgrades(context, &catalog, families)?);
         if args.all {
             survey.audits.extend(malformed(&repo));
         }
@@ -112,34 +112,24 @@ fn malformed(repo: &Repository) -> Vec<Audit> {
 }
 
 impl Arguments {
-    fn select<'a>(
-        &self,
-        repo: &'a Repository,
-        auditor: &Auditor<'_>,
-        catalog: &Catalog,
-    ) -> Result<Vec<&'a Family>> {
+    fn select<'a>(&self, repo: &'a Repository, catalog: &Catalog) -> Result<Vec<&'a Family>> {
         if !self.all {
             return wiring::repo::families(repo, &self.families);
         }
-        let Some(engine) = catalog.project(&self.to).and_then(|project| Engine::named(project.name())) else {
-            return Err(Failure::bad_input(format_args!(
-                "cannot tell which engine {} holds: name the families",
-                self.to
-            )));
-        };
-        let of_engine = repo.families().iter().filter(|family| auditor.engine_of(family) == Some(engine));
-        let (fitting, others): (Vec<_>, Vec<_>) =
-            of_engine.partition(|it| edit::misfit(it, &self.to).is_none());
-        if fitting.is_empty() && repo.problems().is_empty() {
-            return Err(Failure::bad_input(format_args!("no family can run on {}", self.to)));
+        let (to, project) = (&self.to, catalog.project(&self.to).and_then(|it| Engine::named(it.name())));
+        let unknown =
+            || Failure::bad_input(format!("cannot tell which engine {to} holds: name the families"));
+        let engine = project.or_else(|| Engine::named(to.repository())).ok_or_else(unknown)?;
+        let mut families: Vec<_> = repo.families().iter().collect();
+        families.retain(|family| Engine::named(family.framework()) == Some(engine));
+        let skipped = families.extract_if(.., |family| edit::misfit(family, to).is_some()).count();
+        if families.is_empty() && malformed(repo).is_empty() {
+            return Err(Failure::bad_input(format_args!("no family can run on {to}")));
         }
-        if !others.is_empty() {
-            output::note(format_args!(
-                "note: {engine} families on other GPUs, which are skipped: {}",
-                others.len()
-            ));
+        if skipped > 0 {
+            output::note(format_args!("note: {engine} families on other GPUs, which are skipped: {skipped}"));
         }
-        Ok(fitting)
+        Ok(families)
     }
 
     fn upgrades<'a>(

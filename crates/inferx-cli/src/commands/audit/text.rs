@@ -81,16 +81,10 @@ impl fmt::Display for FamilyText<'_> {
             |it: &&Finding| self.notes || it.severity > Severity::Note || it.kind == Kind::DynamoResolves;
         let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
         for finding in audit.findings.iter().filter(is_shown) {
-            let level = if finding.migration().is_some() {
-                "migrated".to_owned()
-            } else {
-                finding.severity.to_string()
-            };
+            let level = finding.migration().map_or(finding.severity.to_string(), |_| "migrated".to_owned());
             let headline = format!("{level}[{}]: {finding}", finding.kind.id());
-            groups
-                .entry((headline, finding.remedy.as_ref().map(Remedy::to_string)))
-                .or_default()
-                .push(finding);
+            let remedy = finding.remedy.as_ref().map(Remedy::to_string);
+            groups.entry((headline, remedy)).or_default().push(finding);
         }
         for ((headline, remedy), findings) in &groups {
             line(2, format_args!("{headline}"))?;
@@ -98,14 +92,9 @@ impl fmt::Display for FamilyText<'_> {
             for location in findings.iter().filter_map(|finding| finding.location.as_ref()) {
                 places.entry(location.file()).or_default().push(location.line().to_string());
             }
-            places
-                .iter()
-                .try_for_each(|(file, lines)| line(4, format_args!("at {file}:{}", lines.join(", "))))?;
-            findings[0]
-                .citation
-                .iter()
-                .try_for_each(|citation| line(4, format_args!("source: {citation}")))?;
-            remedy.iter().try_for_each(|remedy| line(4, format_args!("{remedy}")))?;
+            let places = places.iter().map(|(file, lines)| format!("at {file}:{}", lines.join(", ")));
+            let source = findings[0].citation.iter().map(|citation| format!("source: {citation}"));
+            places.chain(source).chain(remedy.clone()).try_for_each(|it| line(4, format_args!("{it}")))?;
         }
         for PinChange { package, old, new, .. } in &audit.pins {
             let [old, new] = [old, new].map(|pin| pin.as_deref().unwrap_or("(none)"));

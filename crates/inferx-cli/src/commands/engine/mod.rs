@@ -9,7 +9,7 @@ use std::{
 
 use clap::{Args, Subcommand};
 use inferx_app::{Context, wiring};
-use inferx_audit::engine::{ArgumentRead, BrokenImport, Engine, Reach, Revision, Surface};
+use inferx_audit::engine::{Engine, Reach, Revision, Surface};
 use inferx_registry::{PortError, PortErrorKind};
 use inferx_report::text::terminal;
 use serde_json::json;
@@ -69,7 +69,7 @@ impl Command {
                 let (surface, is_release) = read_surface(context, &engine, &common)?;
                 match common.format.format {
                     Format::Text => output::print(surface::text(&surface, is_release))?,
-                    Format::Json => output::json(&surface::Document::new(&surface))?,
+                    Format::Json => output::json(&surface::document(&surface))?,
                 }
                 Ok(Exit::Done)
             }
@@ -103,54 +103,35 @@ fn imports(context: &Context, named: &str, dynamo: &str, common: &Common) -> Res
     let engines = wiring::engines::open(context, common.wheels.as_deref())?;
     let needs = engines.dynamo(engine, &dynamo).map_err(failure)?;
     let broken = engines.broken_imports(engine, &revision, &dynamo).map_err(failure)?;
-    let surface = (!needs.arguments.is_empty())
-        .then(|| engines.surface(engine, &revision))
-        .transpose()
-        .map_err(failure)?;
-    let mut arguments = surface.map_or(Vec::new(), |surface| needs.missing_arguments(&surface));
-    arguments.retain(|read| read.reach == Reach::Startup);
-    let at_startup = |broken: &BrokenImport| broken.import.reach == Reach::Startup;
-    match common.format.format {
-        Format::Json => {
-            let row = |broken: &BrokenImport| {
-                let origin = &broken.import.origin;
-                json!({"missing": broken.to_string(), "file": origin.file, "line": origin.line, "at_startup": at_startup(broken)})
-            };
-            let arguments = arguments.iter().map(|read| {
-                json!({"missing": read.name, "file": read.origin.file, "line": read.origin.line, "at_startup": true})
-            });
-            let broken: Vec<_> = broken.iter().map(row).chain(arguments).collect();
-            output::json(
-                &json!({"imports": needs.imports.len(), "engine_pin": needs.engine_pin, "broken": broken}),
-            )?;
-        }
-        Format::Text => output::write(|out| {
-            let mut listed = broken.clone();
-            listed.dedup_by_key(|broken| (broken.to_string(), broken.import.origin.clone()));
-            for broken in &listed {
-                let when = if at_startup(broken) { "at start-up" } else { "on some paths" };
-                writeln!(
-                    out,
-                    "{}",
-                    terminal(&format!("{}: {broken} is missing ({when})", broken.import.origin))
-                )?;
-            }
-            for ArgumentRead { name, origin, .. } in &arguments {
-                writeln!(
-                    out,
-                    "{}",
-                    terminal(&format!("{origin}: the argument {name} is missing (at start-up)"))
-                )?;
-            }
-            let (all, served) = (needs.imports.len(), needs.imports.len().saturating_sub(broken.len()));
-            writeln!(
-                out,
-                "{engine} {revision} has {served} of the {all} things that Dynamo {dynamo} imports."
-            )?;
-            writeln!(out, "Imports that resolve are evidence that the two work together, not proof.")
-        })?,
+    let imports =
+        broken.iter().map(|it| (it.to_string(), "", &it.import.origin, it.import.reach == Reach::Startup));
+    let mut missing: Vec<_> = imports.collect();
+    if !needs.arguments.is_empty() {
+        let arguments = needs.missing_arguments(&*engines.surface(engine, &revision).map_err(failure)?);
+        let at_startup = arguments.into_iter().filter(|read| read.reach == Reach::Startup);
+        missing.extend(at_startup.map(|read| (read.name.clone(), "the argument ", &read.origin, true)));
     }
-    Ok(Exit::unless(!broken.is_empty() || !arguments.is_empty()))
+    let (all, exit) = (needs.imports.len(), Exit::unless(!missing.is_empty()));
+    if common.format.format == Format::Json {
+        let rows = missing.iter().map(|(name, _, origin, at_startup)| {
+            json!({"missing": name, "file": origin.file, "line": origin.line, "at_startup": at_startup})
+        });
+        output::json(
+            &json!({"imports": all, "engine_pin": needs.engine_pin, "broken": Vec::from_iter(rows)}),
+        )?;
+        return Ok(exit);
+    }
+    missing.dedup();
+    output::write(|out| {
+        for (name, kind, origin, at_startup) in &missing {
+            let when = if *at_startup { "at start-up" } else { "on some paths" };
+            writeln!(out, "{}", terminal(&format!("{origin}: {kind}{name} is missing ({when})")))?;
+        }
+        let served = all.saturating_sub(broken.len());
+        writeln!(out, "{engine} {revision} has {served} of the {all} things that Dynamo {dynamo} imports.")?;
+        writeln!(out, "Imports that resolve are evidence that the two work together, not proof.")
+    })?;
+    Ok(exit)
 }
 
 fn parse_named(text: &str) -> Result<(Engine, Revision)> {

@@ -1,107 +1,59 @@
 //! A surface as text and as JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use inferx_audit::engine::{Arity, Choices, DeprecationKind, Flag, Reading, Retirement, Surface, Variable};
 use inferx_report::text::{Table, terminal, wrap};
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::output;
 
-#[derive(Serialize)]
-pub(super) struct Document<'a> {
-    engine: &'static str,
-    version: Option<String>,
-    flags: Vec<FlagRow<'a>>,
-    env: Vec<VariableRow<'a>>,
-    pins: &'a BTreeMap<String, String>,
-    architectures: &'a BTreeSet<String>,
+pub(super) fn document(surface: &Surface) -> Value {
+    json!({
+        "engine": surface.engine.package(),
+        "version": surface.version,
+        "flags": Value::from_iter(sorted(surface).into_iter().map(flag_row)),
+        "env": Value::from_iter(surface.variables.iter().map(variable_row)),
+        "pins": surface.pins,
+        "architectures": surface.architectures,
+    })
 }
 
-#[derive(Serialize)]
-struct FlagRow<'a> {
-    options: &'a [String],
-    takes_value: bool,
-    choices: Option<&'a [String]>,
-    deprecated: bool,
-    replacement: Option<String>,
-    rejected: bool,
-    choices_unknown: bool,
-    removed_choices: &'a BTreeMap<String, String>,
-    nargs: String,
-    default: Option<&'a str>,
-    message: Option<&'a str>,
-    file: &'a str,
-    line: u32,
+fn flag_row(flag: &Flag) -> Value {
+    json!({
+        "options": flag.options,
+        "takes_value": flag.takes_value(),
+        "choices": if let Choices::Only(values) = &flag.choices { Some(values) } else { None },
+        "deprecated": flag.deprecation.is_some() || flag.rejection.is_some(),
+        "replacement": flag.replacement(),
+        "rejected": flag.rejection.is_some(),
+        "choices_unknown": flag.choices == Choices::Unknown,
+        "removed_choices": flag.removed_choices,
+        "nargs": nargs(flag.arity),
+        "default": flag.default,
+        "message": flag.rejection,
+        "file": flag.origin.file,
+        "line": flag.origin.line,
+    })
 }
 
-#[derive(Serialize)]
-struct VariableRow<'a> {
-    name: &'a str,
-    deprecated: bool,
-    replacement: Option<String>,
-    rejected: bool,
-    has_effect: bool,
-    default: Option<&'a str>,
-    message: Option<&'a str>,
-    file: &'a str,
-    line: u32,
-}
-
-impl<'a> Document<'a> {
-    pub(super) fn new(surface: &'a Surface) -> Self {
-        Self {
-            engine: surface.engine().package(),
-            version: surface.version().map(ToString::to_string),
-            flags: sorted(surface).into_iter().map(FlagRow::new).collect(),
-            env: surface.variables().iter().map(VariableRow::new).collect(),
-            pins: surface.pins(),
-            architectures: surface.architectures(),
-        }
-    }
-}
-
-impl<'a> FlagRow<'a> {
-    fn new(flag: &'a Flag) -> Self {
-        Self {
-            options: &flag.options,
-            takes_value: flag.takes_value(),
-            choices: if let Choices::Only(values) = &flag.choices { Some(values) } else { None },
-            deprecated: flag.deprecation.is_some() || flag.rejection.is_some(),
-            replacement: flag.replacement(),
-            rejected: flag.rejection.is_some(),
-            choices_unknown: flag.choices == Choices::Unknown,
-            removed_choices: &flag.removed_choices,
-            nargs: nargs(flag.arity),
-            default: flag.default.as_deref(),
-            message: flag.rejection.as_deref(),
-            file: &flag.origin.file,
-            line: flag.origin.line,
-        }
-    }
-}
-
-impl<'a> VariableRow<'a> {
-    fn new(variable: &'a Variable) -> Self {
-        Self {
-            name: &variable.name,
-            deprecated: variable.retirement.is_some(),
-            replacement: variable.replacement(),
-            rejected: matches!(variable.retirement, Some(Retirement::Rejected(_))),
-            has_effect: variable.has_effect(),
-            default: variable.default.as_deref(),
-            message: match &variable.retirement {
-                Some(Retirement::Warned(text) | Retirement::Rejected(text)) => Some(text),
-                _ => None,
-            },
-            file: &variable.origin.file,
-            line: variable.origin.line,
-        }
-    }
+fn variable_row(variable: &Variable) -> Value {
+    json!({
+        "name": variable.name,
+        "deprecated": variable.retirement.is_some(),
+        "replacement": variable.replacement(),
+        "rejected": matches!(variable.retirement, Some(Retirement::Rejected(_))),
+        "has_effect": variable.has_effect(),
+        "default": variable.default,
+        "message": match &variable.retirement {
+            Some(Retirement::Warned(text) | Retirement::Rejected(text)) => Some(text),
+            _ => None,
+        },
+        "file": variable.origin.file,
+        "line": variable.origin.line,
+    })
 }
 
 fn sorted(surface: &Surface) -> Vec<&Flag> {
-    let mut flags: Vec<_> = surface.flags().iter().collect();
+    let mut flags: Vec<_> = surface.flags.iter().collect();
     flags.sort_by_key(|flag| flag.name());
     flags
 }
@@ -119,22 +71,22 @@ fn nargs(arity: Arity) -> String {
 
 /// One line for each flag and variable, for `grep`; then the pins.
 pub(super) fn text(surface: &Surface, is_release: bool) -> String {
-    let version = surface.version().map_or(String::new(), |version| format!(" {version}"));
+    let version = surface.version.as_ref().map_or(String::new(), |version| format!(" {version}"));
     let (flags, variables, architectures) =
-        (surface.flags().len(), surface.variables().len(), surface.architectures().len());
+        (surface.flags.len(), surface.variables.len(), surface.architectures.len());
     let mut summary = format!(
         "{}{version}: {flags} flags, {variables} variables, {architectures} model architectures.",
-        surface.engine()
+        surface.engine
     );
     if is_release {
         summary += " This is the release, which only approximates a nightly, development or vendor image.";
     }
     let mut pins = Table::new(["Dependency", "Version"]);
-    surface.pins().iter().for_each(|(name, constraint)| pins.push([name.as_str(), constraint]));
+    surface.pins.iter().for_each(|(name, constraint)| pins.push([name.as_str(), constraint]));
     let sections = [
         wrap(&summary, output::width()),
         list("Flags", sorted(surface).into_iter().map(flag_line)),
-        list("Variables", surface.variables().iter().map(variable_line)),
+        list("Variables", surface.variables.iter().map(variable_line)),
         if pins.is_empty() { String::new() } else { pins.terminal(output::width(), output::colour()) },
     ];
     let sections: Vec<_> =

@@ -45,7 +45,7 @@ ServerArgs = rebuild(ServerArgs, GROUPS)
     let surface =
         read(arguments, TABLE, &[("sglang/srt/groups.py", fields), ("sglang/srt/meta.py", meta)]).unwrap();
 
-    let names: Vec<_> = surface.flags().iter().map(|flag| flag.options.join(" ")).collect();
+    let names: Vec<_> = surface.flags.iter().map(|flag| flag.options.join(" ")).collect();
     assert_eq!(
         names,
         ["--model-path", "--quiet", "--sizes", "--graph-mode --m", "--fuse --no-fuse", "--help -h"]
@@ -174,7 +174,7 @@ for name in os.environ:
     let surface = read(&registering(""), table, &files).unwrap();
     let variable = |name| surface.variable(name).unwrap().into_owned();
 
-    let live = surface.variables().iter().filter(|variable| variable.has_effect());
+    let live = surface.variables.iter().filter(|variable| variable.has_effect());
     let live: Vec<_> = live.map(|variable| &variable.name["SGLANG_".len()..]).collect();
     assert_eq!(live, ["DIRECT", "LEVEL_A", "MOVED", "MS", "NATIVE", "OLD", "USED"]);
     assert_eq!(variable("SGLANG_USED").default.as_deref(), Some("4"));
@@ -216,6 +216,6 @@ fn a_checkout_gives_what_its_wheel_gives() {
 
     let surface = Surface::read(Engine::Sglang, &wheel).unwrap();
     assert_eq!(surface, Surface::read(Engine::Sglang, &checkout).unwrap());
-    assert_eq!(*surface.pins(), source(&[("flash-infer", "==0.6"), ("kernels", ">=1,<2")]));
-    assert_eq!(Vec::from_iter(surface.architectures()), ["A", "B"]);
+    assert_eq!(surface.pins, source(&[("flash-infer", "==0.6"), ("kernels", ">=1,<2")]));
+    assert_eq!(Vec::from_iter(surface.architectures), ["A", "B"]);
 }

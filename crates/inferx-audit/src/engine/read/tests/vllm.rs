@@ -114,10 +114,10 @@ fn json_keys_are_checked_against_their_class() {
 #[test]
 fn variables_and_architectures_come_from_their_tables() {
     let surface = surface("");
-    let [a, b, _] = surface.variables() else { panic!("{:?}", surface.variables()) };
+    let [a, b, _] = &surface.variables[..] else { panic!("{:?}", surface.variables) };
     assert_eq!((a.default.as_deref(), a.has_effect()), (Some("7"), true));
     assert_eq!((b.replacement().as_deref(), b.has_effect()), (Some("VLLM_A"), false));
-    assert_eq!(Vec::from_iter(surface.architectures()), ["A", "B"]);
+    assert_eq!(Vec::from_iter(surface.architectures), ["A", "B"]);
 }
 
 #[test]

@@ -74,24 +74,10 @@ pub enum Verdict {
 }
 
 impl Audit {
-    /// An audit that has read and found nothing yet.
-    pub fn new(family: impl Into<String>) -> Self {
-        Self {
-            family: family.into(),
-            engine: None,
-            old: None,
-            new: None,
-            findings: Vec::new(),
-            pins: Vec::new(),
-        }
-    }
-
     /// An audit that read nothing, for this reason.
     pub fn omitted(family: &str, reason: Omission, location: &Location) -> Self {
-        Self {
-            findings: vec![Finding::new(Kind::NotAudited(reason), family).at(location)],
-            ..Self::new(family)
-        }
+        let findings = vec![Finding::new(Kind::NotAudited(reason), family).at(location)];
+        Self { family: family.to_owned(), engine: None, old: None, new: None, findings, pins: Vec::new() }
     }
 
     /// Whether a refresh should go on.

@@ -1,15 +1,18 @@
 //! What the caller decides about an audit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashSet},
+};
 
 use inferx_registry::Catalog;
 
-use super::{Finding, Kind, Rules, Severity};
+use super::{Audit, Finding, Kind, Rules, Severity};
 
 /// The rules to migrate by, and how much each kind of finding matters.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    rules: Rules,
+    rules: Vec<Rules>,
     catalog: Catalog,
     severities: BTreeMap<&'static str, Severity>,
     accepted: BTreeSet<String>,
@@ -24,7 +27,7 @@ impl Policy {
     /// Adds rules. They come before what is derived from the source, and before the built-in ones.
     #[must_use]
     pub fn with_rules(mut self, rules: Rules) -> Self {
-        self.rules.extend(rules);
+        self.rules.push(rules);
         self
     }
 
@@ -53,18 +56,27 @@ impl Policy {
         &self.catalog
     }
 
-    pub(super) fn rules(&self) -> &Rules {
-        &self.rules
+    /// The caller's rules, then the built-in ones.
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &Rules> {
+        self.rules.iter().chain([Rules::built_in()])
     }
 
-    pub(super) fn grade(&self, finding: &mut Finding) {
-        if let Some(severity) = self.severities.get(finding.kind.id()) {
-            finding.severity = *severity;
+    /// The audit with this policy's severities, each finding once, and the most severe first.
+    pub(crate) fn grade(&self, mut audit: Audit) -> Audit {
+        for finding in &mut audit.findings {
+            finding.severity = self.severities.get(finding.kind.id()).copied().unwrap_or(finding.severity);
+            if self.accepted.contains(&finding.subject) {
+                let most =
+                    if matches!(finding.kind, Kind::Unknown(_)) { Severity::Note } else { Severity::Warning };
+                finding.severity = finding.severity.min(most);
+            }
         }
-        if self.accepted.contains(&finding.subject) {
-            let is_checked_by_hand = matches!(finding.kind, Kind::Unknown(_));
-            finding.severity =
-                finding.severity.min(if is_checked_by_hand { Severity::Note } else { Severity::Warning });
-        }
+        let place =
+            |it: &Finding| it.location.as_ref().map(|at| (at.file().to_owned(), at.line(), at.span().start));
+        audit.findings.sort_by_cached_key(|it| (Reverse((it.blocks(), it.severity)), place(it)));
+        // Variants and branches that share a line find the same thing.
+        let mut seen = HashSet::new();
+        audit.findings.retain(|it| seen.insert((it.to_string(), place(it))));
+        audit
     }
 }

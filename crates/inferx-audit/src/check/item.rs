@@ -4,27 +4,33 @@ use std::fmt;
 
 /// A flag, spelled with its dashes, or an environment variable.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Item {
-    pub(super) name: String,
+#[non_exhaustive]
+pub struct Item {
+    /// Such as `--tp-size` or `SGLANG_X`.
+    pub name: String,
     /// None for a switch. In a script, those of every branch.
-    pub(super) values: Vec<Value>,
+    pub values: Vec<Value>,
 }
 
+/// One value of an [`Item`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Value {
-    pub(super) text: String,
+#[non_exhaustive]
+pub struct Value {
+    /// As the engine gets it.
+    pub text: String,
     /// False when `text` is shell code, such as `$TP`.
-    pub(super) is_known: bool,
+    pub is_known: bool,
 }
 
 impl Value {
-    pub(super) fn known(text: impl Into<String>) -> Self {
+    pub(crate) fn known(text: impl Into<String>) -> Self {
         Self { text: text.into(), is_known: true }
     }
 }
 
 impl Item {
-    pub(super) fn new(name: impl Into<String>, value: Option<&str>) -> Self {
+    /// A switch, or a setting with one known value.
+    pub fn new(name: impl Into<String>, value: Option<&str>) -> Self {
         Self { name: name.into(), values: value.into_iter().map(Value::known).collect() }
     }
 
@@ -32,12 +38,12 @@ impl Item {
         Self { name: name.to_owned(), values: self.values.clone() }
     }
 
-    pub(super) fn is_flag(&self) -> bool {
+    pub(crate) fn is_flag(&self) -> bool {
         self.name.starts_with('-')
     }
 
     /// Its value, if it has exactly one and that is known.
-    pub(super) fn value(&self) -> Option<&str> {
+    pub(crate) fn value(&self) -> Option<&str> {
         match self.values.as_slice() {
             [Value { text, is_known: true }] => Some(text),
             _ => None,

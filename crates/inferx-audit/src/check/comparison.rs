@@ -8,8 +8,7 @@ use std::{
 use inferx_registry::PortError;
 
 use super::{
-    Rules, Symptom,
-    item::Item,
+    Item, Policy, Symptom, Upgrade,
     sources::{self, Side, Sources},
 };
 use crate::engine::{Arity, Engine, Resolution, Version};
@@ -20,22 +19,21 @@ const MAX_STAND_INS: usize = 2;
 
 pub(super) struct Comparison<'a> {
     pub(super) engine: Engine,
+    pub(super) upgrade: &'a Upgrade,
+    pub(super) policy: &'a Policy,
     pub(super) old: Option<Side>,
     /// The release that the old image names, even if its source could not be had.
     pub(super) old_version: Option<Version>,
     /// The family's present image, if it is neither end. Settings may have been added for it.
     pub(super) interim: Option<Side>,
     pub(super) new: Side,
-    /// Whether both ends are one image.
-    pub(super) is_standstill: bool,
+    /// Whether the old image names no release.
+    pub(super) leaves_preview: bool,
+    pub(super) is_same_image: bool,
     /// Whether `new` is just the newest release, since nothing places the target among the releases.
     pub(super) is_unplaced: bool,
-    /// Variables that an old image of unknown age is shown not to read.
-    pub(super) long_dead: BTreeSet<String>,
-    /// The user's rules, then the built-in ones.
-    pub(super) rules: [&'a Rules; 2],
-    /// What a run has shown, whatever the source says.
-    pub(super) symptom: Option<&'a Symptom>,
+    /// The names of all that the deployment sets.
+    pub(super) given: BTreeSet<String>,
     pub(super) sources: &'a Sources<'a>,
     pub(super) earlier: OnceCell<Vec<Version>>,
     /// The first failure that may pass. What was concluded without its answer must be thrown away.
@@ -64,11 +62,11 @@ impl Comparison<'_> {
         sides.chain(before.iter().filter_map(read)).find_map(|side| find(&side))
     }
 
-    /// Newest first. Only SGLang declares what replaces a name. The others' large releases are worth
+    /// Newest first. If the engine does not declare what replaces a name, its releases are worth
     /// fetching only to stand in for an old image that could not be read.
     fn earlier_releases(&self) -> Vec<Version> {
-        let count = match (self.engine, &self.old) {
-            (Engine::Sglang, _) => MAX_RELEASES,
+        let count = match (self.engine.profile().names_successors, &self.old) {
+            (true, _) => MAX_RELEASES,
             (_, None) => MAX_STAND_INS,
             (_, Some(_)) => return Vec::new(),
         };
@@ -111,9 +109,14 @@ impl Comparison<'_> {
         self.old.is_some() || self.old_version.is_some() && last() >= self.old_version
     }
 
+    /// Whether the deployment has the target already, and nobody has said what it had before.
+    pub(super) fn lacks_earlier_image(&self) -> bool {
+        self.is_same_image && self.upgrade.old_image.is_none()
+    }
+
     /// Whether an old image of unknown age came after the engine had dropped `variable`. It did if it
     /// is given a flag that came later still.
-    pub(super) fn postdates(&self, variable: &str, given: &BTreeSet<String>) -> bool {
+    pub(super) fn postdates(&self, variable: &str) -> bool {
         let first_without = RefCell::new(self.new.clone());
         let read_it = |side: &Side| {
             let reading = side.reads(variable);
@@ -127,12 +130,12 @@ impl Comparison<'_> {
                 && self.new.accepted(name).is_some()
                 && matches!(first_without.borrow().surface.resolve(name), Resolution::Unrecognized)
         };
-        self.old.is_none() && self.latest(read_it).is_some() && given.iter().any(came_later)
+        self.old.is_none() && self.latest(read_it).is_some() && self.given.iter().any(came_later)
     }
 
     /// Whether a run has rejected this name.
     pub(super) fn was_rejected(&self, name: &str) -> bool {
         let is_named = |rejected: &String| rejected.split('=').next() == Some(name);
-        matches!(self.symptom, Some(Symptom::Flags(names)) if names.iter().any(is_named))
+        matches!(&self.upgrade.symptom, Some(Symptom::Flags(names)) if names.iter().any(is_named))
     }
 }

@@ -2,17 +2,38 @@
 
 use std::collections::BTreeSet;
 
-use inferx_config::repo::Family;
+use inferx_registry::ImageRef;
 
-use super::{Doubt, Finding, Kind, PinChange, Severity, comparison::Comparison};
+use super::{Deployment, Doubt, Finding, Kind, PinChange, Severity, comparison::Comparison};
 
 /// Parts of the names of the dependencies that decide speed.
 const DECISIVE: [&str; 7] = ["flashinfer", "kernel", "deep-gemm", "deep-ep", "flash-attn", "nccl", "cutlass"];
 
 impl Comparison<'_> {
+    /// The findings that are about the two images, and not about one setting.
+    pub(super) fn overview(&self, deployment: &Deployment) -> Vec<Finding> {
+        let doubt = |doubt, image: Option<&ImageRef>| {
+            let subject = image.map_or(deployment.name.clone(), |it| it.without_digest().to_string());
+            Finding::new(Kind::Unknown(doubt), subject)
+        };
+        let old_image = self.upgrade.old_image.as_ref().or(deployment.image.as_ref());
+        let model = deployment.model.as_ref().filter(|_| self.leaves_preview);
+        let placed = [
+            model.and_then(|(model, prefix)| self.architecture(model, prefix)),
+            self.old.is_none().then(|| doubt(Doubt::OldSource, old_image)),
+            self.is_unplaced.then(|| doubt(Doubt::UnplacedTarget, Some(&self.upgrade.new_image))),
+        ];
+        placed
+            .into_iter()
+            .flatten()
+            .map(|it| it.at(&deployment.location))
+            .chain(self.changed_defaults())
+            .collect()
+    }
+
     pub(super) fn changed_pins(&self) -> Vec<PinChange> {
         let Some(old) = &self.old else { return Vec::new() };
-        let (old, new) = (old.surface.pins(), self.new.surface.pins());
+        let (old, new) = (&old.surface.pins, &self.new.surface.pins);
         let is_decisive = |name: &&String| {
             matches!(name.as_str(), "torch" | "triton" | "transformers")
                 || DECISIVE.iter().any(|it| name.contains(it))
@@ -32,9 +53,9 @@ impl Comparison<'_> {
             .collect()
     }
 
-    /// Of the settings that are not among `set`. `None` is left out: it means "decided later".
-    pub(super) fn changed_defaults(&self, set: &BTreeSet<String>) -> Vec<Finding> {
-        let Some(old) = &self.old else { return Vec::new() };
+    /// Of the settings that are not given. Python's `None` is left out: it means "decided later".
+    fn changed_defaults(&self) -> Vec<Finding> {
+        let (Some(old), set) = (&self.old, &self.given) else { return Vec::new() };
         let changed = |name: &str, old: &Option<String>, new: &Option<String>, origin| {
             let (old, new) = old
                 .clone()
@@ -42,13 +63,12 @@ impl Comparison<'_> {
                 .filter(|(old, new)| old != new && old != "None" && new != "None")?;
             Some(Finding::new(Kind::ChangedDefault { old, new }, name).citing(Some(self.new.cite(origin))))
         };
-        let flags = self.new.surface.flags().iter().filter_map(|flag| {
+        let flags = self.new.surface.flags.iter().filter_map(|flag| {
             let finding =
                 changed(flag.name(), &old.accepted(flag.name())?.default, &flag.default, &flag.origin)?;
             (!set.iter().any(|name| self.are_same(name, flag.name()))).then_some(finding)
         });
-        let live =
-            self.new.surface.variables().iter().filter(|it| it.has_effect() && !set.contains(&it.name));
+        let live = self.new.surface.variables.iter().filter(|it| it.has_effect() && !set.contains(&it.name));
         let variables = live.filter_map(|now| {
             changed(&now.name, &old.surface.variable(&now.name)?.default, &now.default, &now.origin)
         });
@@ -56,15 +76,15 @@ impl Comparison<'_> {
     }
 
     /// A preview image may hold a model that no release has yet.
-    pub(super) fn architecture(&self, family: &Family) -> Option<Finding> {
-        let registered = self.new.surface.architectures();
-        let ruled = self.rules.iter().find_map(|rules| rules.architectures(family.model_prefix()));
-        let wanted = ruled.map_or_else(|| self.named_like(family.model()), <[String]>::to_vec);
+    fn architecture(&self, model: &str, prefix: &str) -> Option<Finding> {
+        let registered = &self.new.surface.architectures;
+        let ruled = self.policy.rules().find_map(|rules| rules.architectures(prefix));
+        let wanted = ruled.map_or_else(|| self.named_like(model), <[String]>::to_vec);
         if wanted.iter().any(|name| registered.contains(name)) {
             return None;
         }
         let Some(name) = wanted.first().filter(|_| !registered.is_empty()) else {
-            return Some(Finding::new(Kind::Unknown(Doubt::Architecture), family.model()));
+            return Some(Finding::new(Kind::Unknown(Doubt::Architecture), model));
         };
         let severity = if self.new.is_approximate() { Severity::Warning } else { Severity::Error };
         Some(Finding::new(Kind::MissingArchitecture, name).at_most(severity))
@@ -77,7 +97,7 @@ impl Comparison<'_> {
         let model = model.rsplit('/').next().unwrap_or(model);
         let starts: Vec<_> =
             model.match_indices('-').map(|(at, _)| plain(&model[..at])).chain([plain(model)]).collect();
-        let known = || self.old.iter().chain([&self.new]).flat_map(|side| side.surface.architectures());
+        let known = || self.old.iter().chain([&self.new]).flat_map(|side| &side.surface.architectures);
         let is_named = |name: &str, start: &String| {
             name.split_once("For").is_some_and(|(stem, _)| plain(stem) == *start)
         };

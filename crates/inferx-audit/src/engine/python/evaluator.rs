@@ -1,4 +1,4 @@
-//! The state of one folding, and the look-up of a module's names.
+//! The state of one evaluation, and the look-up of a module's names.
 
 use std::{collections::HashMap, mem, rc::Rc};
 
@@ -31,10 +31,10 @@ pub(crate) enum Event<'p> {
     Refusal(Value<'p>),
 }
 
-/// Stands in for a function that works by reflection, which cannot be folded.
-pub(crate) type Shortcut<'p> = fn(&mut Folder<'p>, &Function<'p>, &Arguments<'p>) -> Option<Value<'p>>;
+/// Stands in for a function that works by reflection, which cannot be evaluated.
+pub(crate) type Shortcut<'p> = fn(&mut Evaluator<'p>, &Function<'p>, &Arguments<'p>) -> Option<Value<'p>>;
 
-pub(crate) struct Folder<'p> {
+pub(crate) struct Evaluator<'p> {
     pub(crate) package: &'p Package<'p>,
     pub(crate) events: Vec<Event<'p>>,
     pub(super) shortcut: Shortcut<'p>,
@@ -67,20 +67,11 @@ impl<'p> Scope<'p> {
     }
 }
 
-impl<'p> Folder<'p> {
+impl<'p> Evaluator<'p> {
     pub(crate) fn new(package: &'p Package<'p>) -> Self {
-        Self {
-            package,
-            events: Vec::new(),
-            shortcut: |_, _, _| None,
-            doubts: 0,
-            detours: 0,
-            bindings: HashMap::new(),
-            globals: HashMap::new(),
-            failure: None,
-            steps: 0,
-            depth: 0,
-        }
+        let (events, doubts, detours, bindings, globals, failure, steps, depth) = Default::default();
+        let shortcut: Shortcut<'p> = |_, _, _| None;
+        Self { package, events, shortcut, doubts, detours, bindings, globals, failure, steps, depth }
     }
 
     pub(crate) fn with_shortcut(self, shortcut: Shortcut<'p>) -> Self {
@@ -148,10 +139,10 @@ impl<'p> Folder<'p> {
         let likeliest = found.iter().map(|binding| binding.when).min()?.max(When::Sometimes);
         let mut scope = Scope::of(module);
         let place = (mem::take(&mut self.doubts), mem::take(&mut self.detours));
-        self.watch(|folder| {
+        self.watch(|python| {
             for binding in found.iter().filter(|binding| binding.when <= likeliest) {
                 let before = scope.locals.get(name).cloned();
-                folder.bind(&mut scope, binding.statement, name);
+                python.bind(&mut scope, binding.statement, name);
                 let after = scope.locals.remove(name).unwrap_or_default();
                 let value = match before {
                     // A class that is rebuilt, as by a decorator, keeps its declarations.
@@ -168,7 +159,7 @@ impl<'p> Folder<'p> {
         Some(value)
     }
 
-    /// Folds a statement for the sake of one name, so that an import loads no more than that needs.
+    /// Evaluates a statement for the sake of one name, so that an import loads no more than that needs.
     fn bind(&mut self, scope: &mut Scope<'p>, statement: &'p Stmt, name: &str) {
         match statement {
             Stmt::ImportFrom(import) => self.import_from(scope, import, Some(name)),
@@ -180,18 +171,18 @@ impl<'p> Folder<'p> {
         let imports = bindings.get("*")?.iter().filter_map(|binding| binding.statement.as_import_from_stmt());
         imports.rev().find_map(|import| {
             let from = self.module(&module.imported(import))?;
-            let value = self.step(|folder| folder.global(from, name).unwrap_or_default());
+            let value = self.step(|python| python.global(from, name).unwrap_or_default());
             Some(value).filter(|value| !matches!(value, Value::Unknown))
         })
     }
 
-    /// Folds the calls and loops at a module's top level, as importing it would run them.
+    /// Evaluates the calls and loops at a module's top level, as importing it would run them.
     pub(crate) fn import_effects(&mut self, module: &'p Module) -> Vec<Event<'p>> {
         let effects =
             module.body.iter().filter(|statement| matches!(statement, Stmt::Expr(_) | Stmt::For(_)));
-        self.watch(|folder| {
+        self.watch(|python| {
             for statement in effects {
-                folder.statement(&mut Scope::of(module), statement);
+                python.statement(&mut Scope::of(module), statement);
             }
         })
     }

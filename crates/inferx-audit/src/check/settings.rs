@@ -1,14 +1,12 @@
 //! What the target makes of one flag, variable or key.
 
-use super::{
-    Doubt, Finding, Kind, Remedy, Severity, comparison::Comparison, item::Item, sources::Side, usage::Key,
-};
-use crate::engine::{Arity, Choices, Engine, Flag, KeyResolution, Resolution, Retirement, Variable};
+use super::{Doubt, Finding, Item, Key, Kind, Remedy, Severity, comparison::Comparison, sources::Side};
+use crate::engine::{Arity, Choices, Flag, KeyResolution, Parser, Resolution, Retirement, Variable};
 
 /// Who reads the command line before the engine does.
 #[derive(Clone, Copy)]
-pub(super) enum Front<'a> {
-    Nobody,
+pub(super) enum Wrapper<'a> {
+    None,
     /// Dynamo, which takes these options for itself.
     Dynamo(&'a [String]),
     UnreadDynamo,
@@ -16,25 +14,26 @@ pub(super) enum Front<'a> {
 
 impl Comparison<'_> {
     /// What is wrong with a setting, or doubtful about it.
-    pub(super) fn check(&self, item: &Item, front: Front<'_>) -> Option<Finding> {
-        let finding = if item.is_flag() { self.check_flag(item, front) } else { self.check_variable(item) };
+    pub(super) fn check(&self, item: &Item, wrapper: Wrapper<'_>) -> Option<Finding> {
+        let finding = if item.is_flag() { self.check_flag(item, wrapper) } else { self.check_variable(item) };
         if self.was_rejected(&item.name) && !finding.as_ref().is_some_and(|it| it.kind.stops_launch()) {
             return Some(Finding::new(Kind::Rejected("a run stopped on it".to_owned()), &item.name));
         }
-        // An image that runs is not judged by a source that only stands in for it.
-        let is_guess = self.is_standstill && self.new.is_approximate() && self.symptom.is_none();
+        // The image may run these settings already, so a source that only approximates it proves no error.
+        let is_guess = self.is_same_image && self.new.is_approximate() && self.upgrade.symptom.is_none();
+        let doubt = if self.lacks_earlier_image() { Doubt::NoEarlierImage } else { Doubt::Undeclared };
         finding.map(|it| match it.severity {
-            Severity::Error if is_guess => Finding::new(Kind::Unknown(Doubt::Undeclared), it.subject),
+            Severity::Error if is_guess => Finding::new(Kind::Unknown(doubt), it.subject),
             _ => it,
         })
     }
 
-    fn check_flag(&self, item: &Item, front: Front<'_>) -> Option<Finding> {
+    fn check_flag(&self, item: &Item, wrapper: Wrapper<'_>) -> Option<Finding> {
         let name = &item.name;
-        if matches!(front, Front::Dynamo(options) if options.contains(&name.replace('_', "-"))) {
+        if matches!(wrapper, Wrapper::Dynamo(options) if options.contains(&name.replace('_', "-"))) {
             return None;
         }
-        let Some((flag, option)) = self.new.flag(name) else { return Some(self.unresolved(name, front)) };
+        let Some((flag, option)) = self.new.flag(name) else { return Some(self.unresolved(name, wrapper)) };
         let found = |kind| Finding::new(kind, name).citing(Some(self.new.cite(&flag.origin)));
         let suggestion = || flag.replacement().map(Remedy::Suggested);
         let before = self.old.as_ref().and_then(|old| old.accepted(name));
@@ -46,13 +45,11 @@ impl Comparison<'_> {
             return Some(found(Kind::ChangedMeaning(option.to_owned())));
         }
         if !fits(item, flag) {
-            // If it did not fit a parser that took it, the fault may be in the reading.
-            let misread = before.is_some_and(|old| !fits(item, old)) && self.engine != Engine::Sglang;
-            return Some(found(Kind::WrongArity).at_most(if misread {
-                Severity::Warning
-            } else {
-                Severity::Error
-            }));
+            // If it does not fit the old image either, a parser that rewrites its words may still take it.
+            let misread = before.is_some_and(|old| !fits(item, old))
+                && self.engine.profile().parser != Parser::Argparse;
+            let severity = if misread { Severity::Warning } else { Severity::Error };
+            return Some(found(Kind::WrongArity).at_most(severity));
         }
         if let Some(lost) =
             item.values.iter().find(|value| value.is_known && flag.accepts(&value.text) == Some(false))
@@ -67,24 +64,21 @@ impl Comparison<'_> {
         match &flag.choices {
             Choices::Only(_) if is_computed => Some(found(Kind::Unknown(Doubt::Computed))),
             Choices::Unknown if !item.values.is_empty() => Some(found(Kind::Unknown(Doubt::Choices))),
-            _ if flag.name() == "--config" && self.engine != Engine::TensorrtLlm => {
-                Some(found(Kind::Unknown(Doubt::ConfigFile)))
-            }
             _ => None,
         }
     }
 
     /// A flag that no source ever had may be Dynamo's, or a build's that a release only approximates.
-    fn unresolved(&self, name: &str, front: Front<'_>) -> Finding {
+    fn unresolved(&self, name: &str, wrapper: Wrapper<'_>) -> Finding {
         if let Resolution::Ambiguous(options) = self.new.surface.resolve(name) {
             let first = options.first().and_then(|option| self.new.flag(option));
             let kind = Kind::Ambiguous(options.into_iter().map(str::to_owned).collect());
             return Finding::new(kind, name).citing(first.map(|(flag, _)| self.new.cite(&flag.origin)));
         }
         let last = self.latest(|side| Some(side.cite(&side.accepted(name)?.origin)));
-        let kind = match front {
+        let kind = match wrapper {
             _ if last.is_some() => Kind::Removed,
-            Front::UnreadDynamo => Kind::Unknown(Doubt::MaybeDynamo),
+            Wrapper::UnreadDynamo => Kind::Unknown(Doubt::MaybeDynamo),
             _ if self.new.is_approximate() => Kind::Unknown(Doubt::Undeclared),
             _ => Kind::Removed,
         };
@@ -95,14 +89,14 @@ impl Comparison<'_> {
         Finding::new(kind, name).citing(last).with_remedy(remedy).at_most(severity)
     }
 
-    /// Whether a name that no source declares must stop the launch. TensorRT-LLM's options pass through
-    /// code that may take keys out before its classes see them, so there only a lost name does.
+    /// Whether a name that no source declares must stop the launch. Where options are keys of a file, code may
+    /// take some out before the engine's classes see them, so there only a lost name does.
     fn is_conclusive(&self) -> bool {
-        !self.new.is_approximate() && self.engine != Engine::TensorrtLlm
+        !self.new.is_approximate() && !self.engine.profile().options_are_keys
     }
 
     fn nearest_flag(&self, name: &str) -> Option<String> {
-        let live = self.new.surface.flags().iter().filter(|flag| flag.rejection.is_none());
+        let live = self.new.surface.flags.iter().filter(|flag| flag.rejection.is_none());
         nearest(name, live.flat_map(|flag| &flag.options).map(String::as_str))
     }
 
@@ -120,32 +114,24 @@ impl Comparison<'_> {
                 return variable.retirement.is_some().then(|| found(Kind::Deprecated));
             }
             Some(Variable { retirement: Some(_), .. }) => {}
-            // Outside its own names the engine is one reader among many.
+            // Another library in the image may read a name that lacks the engine's prefix.
             _ if !self.engine.owns_variable(name) => return None,
             _ => {}
         }
-        let unseen = || {
-            // A build may read any variable that its release does not.
-            let may_be_read = self.new.is_approximate();
-            found(if now.is_none() && may_be_read {
-                Kind::Unknown(Doubt::Undeclared)
-            } else {
-                Kind::AlreadyDead
-            })
-        };
-        if self.long_dead.contains(name) {
+        if self.postdates(name) {
             return Some(found(Kind::AlreadyDead));
         }
-        if self.old.is_some() && self.old.iter().chain(&self.interim).all(|side| side.reads(name).is_none()) {
-            return Some(unseen());
-        }
-        let Some(last) = self.latest(|side| side.reads(name)).or_else(|| self.interim.as_ref()?.reads(name))
-        else {
-            return Some(if self.old.is_none() && now.is_none() {
-                found(Kind::Unknown(Doubt::Uncompared))
-            } else {
-                unseen()
-            });
+        let reads = |side: &Side| side.reads(name);
+        let was_unread =
+            self.old.is_some() && self.old.iter().chain(&self.interim).all(|it| reads(it).is_none());
+        let last = (!was_unread).then(|| self.latest(reads).or_else(|| reads(self.interim.as_ref()?)));
+        let Some(last) = last.flatten() else {
+            return Some(found(match now {
+                None if self.old.is_none() => Kind::Unknown(Doubt::Uncompared),
+                // A build may read any variable that its release does not.
+                None if self.new.is_approximate() => Kind::Unknown(Doubt::Undeclared),
+                _ => Kind::AlreadyDead,
+            }));
         };
         let finding = found(Kind::DeadVariable).citing(cited.clone().or(Some(last)));
         Some(finding.at_most(if self.knows_past_of(name) { Severity::Error } else { Severity::Warning }))

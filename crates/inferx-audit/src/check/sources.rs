@@ -1,19 +1,19 @@
 //! Finds the source that stands for an image.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::sync::Arc;
 
 use inferx_registry::{Catalog, CommitId, ImageRef, PortError, PortErrorKind, TagKind};
 
 use super::{Basis, Citation, Fidelity};
-use crate::engine::{Dynamo, Engine, Engines, Flag, Origin, Reach, Resolution, Revision, Surface, Version};
+use crate::{
+    Memo,
+    engine::{Dynamo, Engine, Engines, Flag, Origin, Reach, Resolution, Revision, Surface, Version},
+};
 
 pub(super) type Imports = Vec<(Reach, String)>;
-/// The flag that each spelling names, by its place, with the place of the option among its own.
-type Spellings = Mutex<HashMap<String, Option<(usize, usize)>>>;
-type Answers<K, V> = Mutex<HashMap<K, Result<V, PortError>>>;
+/// The flag that each spelling names, by its index, with the index of the option among its own.
+type Spellings = Memo<String, Option<(usize, usize)>>;
+type Answers<K, V> = Memo<K, Result<V, PortError>>;
 
 /// The port, with each question asked once. That matters most for those that fail slowly.
 pub(super) struct Sources<'a> {
@@ -35,26 +35,25 @@ pub(super) struct Side {
 }
 
 /// What an image's name says about the engine in it.
-pub(super) struct Label {
+pub(super) struct ImageName {
     pub(super) engine: Option<Engine>,
     pub(super) version: Option<Version>,
     commit: Option<CommitId>,
     /// Whether it is a nightly, a preview or a vendor's build, and so differs from any release.
-    pub(super) is_build: bool,
+    is_build: bool,
 }
 
 impl Side {
     /// The flag that a spelling names, and the option that it stands for. A fleet asks about the same few
     /// spellings thousands of times, so the answers are kept.
     pub(super) fn flag(&self, spelling: &str) -> Option<(&Flag, &str)> {
-        let flags = self.surface.flags();
+        let flags = &self.surface.flags;
         let find = || {
             let Resolution::Flag { flag, option } = self.surface.resolve(spelling) else { return None };
             let at = flags.iter().position(|other| std::ptr::eq(other, flag))?;
             Some((at, flag.options.iter().position(|other| other == option)?))
         };
-        let mut known = self.spellings.lock().unwrap_or_else(PoisonError::into_inner);
-        let (at, option) = (*known.entry(spelling.to_owned()).or_insert_with(find))?;
+        let (at, option) = self.spellings.get(spelling.to_owned(), find)?;
         Some((&flags[at], &flags[at].options[option]))
     }
 
@@ -77,32 +76,14 @@ pub(super) fn must_wait(error: &PortError) -> bool {
     error.is_transient() || error.kind() == PortErrorKind::NotRecorded
 }
 
-/// As [`must_wait`], for Dynamo's source: an outage leaves the audit incomplete, and does not end it.
-pub(super) fn is_worth_waiting(error: &PortError) -> bool {
-    must_wait(error) && error.kind() != PortErrorKind::Unavailable
-}
-
-fn remembered<K: Eq + std::hash::Hash, V: Clone>(
-    answers: &Answers<K, V>,
-    question: K,
-    ask: impl FnOnce() -> Result<V, PortError>,
-) -> Result<V, PortError> {
-    answers.lock().unwrap_or_else(PoisonError::into_inner).entry(question).or_insert_with(ask).clone()
-}
-
 impl<'a> Sources<'a> {
     pub(super) fn new(engines: &'a dyn Engines) -> Self {
-        Self {
-            engines,
-            surfaces: Mutex::default(),
-            releases: Mutex::default(),
-            dynamos: Mutex::default(),
-            broken: Mutex::default(),
-        }
+        let (surfaces, releases, dynamos, broken) = Default::default();
+        Self { engines, surfaces, releases, dynamos, broken }
     }
 
     pub(super) fn releases(&self, engine: Engine) -> Result<Arc<[Version]>, PortError> {
-        remembered(&self.releases, engine, || self.engines.releases(engine).map(Arc::from))
+        self.releases.get(engine, || self.engines.releases(engine).map(Arc::from))
     }
 
     pub(super) fn release(&self, engine: Engine, version: &Version) -> Result<Side, PortError> {
@@ -116,15 +97,14 @@ impl<'a> Sources<'a> {
         fidelity: Fidelity,
         version: Option<&Version>,
     ) -> Result<Side, PortError> {
-        let question = (engine, revision.clone());
         let read = || Ok((self.engines.surface(engine, &revision)?, Arc::default()));
-        let (surface, spellings) = remembered(&self.surfaces, question, read)?;
-        let version = version.or(surface.version()).cloned();
+        let (surface, spellings) = self.surfaces.get((engine, revision.clone()), read)?;
+        let version = version.or(surface.version.as_ref()).cloned();
         Ok(Side { surface, spellings, basis: Basis { revision, fidelity }, version })
     }
 
     pub(super) fn dynamo(&self, engine: Engine, revision: &Revision) -> Result<Arc<Dynamo>, PortError> {
-        remembered(&self.dynamos, (engine, revision.clone()), || self.engines.dynamo(engine, revision))
+        self.dynamos.get((engine, revision.clone()), || self.engines.dynamo(engine, revision))
     }
 
     /// What Dynamo imports and the engine lacks, each once, with when it is first needed.
@@ -134,7 +114,7 @@ impl<'a> Sources<'a> {
         revision: &Revision,
         dynamo: &Revision,
     ) -> Result<Imports, PortError> {
-        remembered(&self.broken, (engine, revision.clone(), dynamo.clone()), || {
+        self.broken.get((engine, revision.clone(), dynamo.clone()), || {
             let all = self.engines.broken_imports(engine, revision, dynamo)?;
             let mut imports: Imports = all.iter().map(|it| (it.import.reach, it.to_string())).collect();
             imports.sort_by(|a, b| (&a.1, a.0).cmp(&(&b.1, b.0)));
@@ -144,16 +124,16 @@ impl<'a> Sources<'a> {
     }
 
     /// The image's commit, else its release, else the release that its `.postN` mends.
-    pub(super) fn image(&self, engine: Engine, label: &Label) -> Result<Side, PortError> {
-        let named = if label.is_build { Fidelity::Approximate } else { Fidelity::Release };
+    pub(super) fn image(&self, engine: Engine, name: &ImageName) -> Result<Side, PortError> {
+        let named = if name.is_build { Fidelity::Approximate } else { Fidelity::Release };
         let choices = [
-            (label.commit.clone().map(Revision::Commit), Fidelity::Exact),
-            (label.version.clone().map(Revision::Release), named),
-            (label.version.as_ref().and_then(without_post).map(Revision::Release), Fidelity::Approximate),
+            (name.commit.clone().map(Revision::Commit), Fidelity::Exact),
+            (name.version.clone().map(Revision::Release), named),
+            (name.version.as_ref().and_then(without_post).map(Revision::Release), Fidelity::Approximate),
         ];
         let mut failure: Option<PortError> = None;
         for (revision, fidelity) in choices.into_iter().filter_map(|(it, fidelity)| Some((it?, fidelity))) {
-            match self.read(engine, revision, fidelity, label.version.as_ref()) {
+            match self.read(engine, revision, fidelity, name.version.as_ref()) {
                 Ok(side) => return Ok(side),
                 Err(error) => failure = failure.filter(must_wait).or(Some(error)),
             }
@@ -163,9 +143,9 @@ impl<'a> Sources<'a> {
     }
 
     /// As [`Self::image`]. A target that names no release is a new build: the newest release stands in.
-    pub(super) fn target(&self, engine: Engine, label: &Label) -> Result<Side, PortError> {
-        self.image(engine, label).or_else(|error| {
-            if label.version.is_some() || must_wait(&error) {
+    pub(super) fn target(&self, engine: Engine, name: &ImageName) -> Result<Side, PortError> {
+        self.image(engine, name).or_else(|error| {
+            if name.version.is_some() || must_wait(&error) {
                 return Err(error);
             }
             let newest =
@@ -175,7 +155,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Label {
+impl ImageName {
     pub(super) fn read(
         sources: &Sources<'_>,
         catalog: &Catalog,
@@ -193,7 +173,7 @@ impl Label {
             };
             let version = dynamo.and_then(|dynamo| pinned_version(dynamo.engine_pin.as_deref()?));
             return Ok(Self {
-                engine: Engine::named(&image.repository().replace('/', "-")),
+                engine: Engine::named(image.repository()),
                 version,
                 commit: None,
                 is_build: true,

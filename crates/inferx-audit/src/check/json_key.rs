@@ -3,19 +3,18 @@
 use regex::{NoExpand, Regex};
 
 use super::{
+    Invocation, Item, Key, Value,
     comparison::Comparison,
-    item::{Item, Value},
     rules::{Rule, Term, TermValue},
     successor::Succession,
-    usage::{Command, Key},
 };
 
 impl Comparison<'_> {
     /// The flag that holds `key`, with the successor that a rule gives the key.
-    pub(super) fn key_succession(&self, command: &Command<'_>, key: &Key) -> Option<Succession> {
-        let at = command.uses.iter().position(|it| it.item.is_flag() && it.location() == key.location)?;
+    pub(super) fn key_succession(&self, command: &Invocation, key: &Key) -> Option<Succession> {
+        let at = command.settings.iter().position(|it| it.item.is_flag() && it.location == key.location)?;
         self.migrations().find_map(|rule| {
-            let (new, wording) = self.replace_key(rule, command, key, &command.uses[at].item)?;
+            let (new, wording) = self.replace_key(rule, command, key, &command.settings[at].item)?;
             Some(Succession { old: vec![at], new: vec![new], proof: rule.proof(), wording: Some(wording) })
         })
     }
@@ -23,7 +22,7 @@ impl Comparison<'_> {
     fn replace_key(
         &self,
         rule: &Rule,
-        command: &Command<'_>,
+        command: &Invocation,
         key: &Key,
         item: &Item,
     ) -> Option<(Item, [String; 2])> {

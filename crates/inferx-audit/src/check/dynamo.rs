@@ -1,35 +1,33 @@
 //! Whether a pinned Dynamo works with the target, and which one would.
 
-mod pin;
-
 use std::{collections::BTreeSet, sync::Arc};
 
-pub(super) use self::pin::{move_pin, revision_of, router_versions};
+use inferx_registry::{PortError, PortErrorKind};
+
 use super::{
-    Doubt, Finding, Kind, Proof, Remedy, Severity, Symptom,
+    Doubt, Finding, Kind, Migration, Proof, Remedy, Severity, Symptom,
     comparison::Comparison,
     rules::{Minimum, Term},
     sources::{self, Side},
 };
-use crate::engine::{Dynamo, Reach, Revision, Version};
+use crate::engine::{Dynamo, Import, Reach, Revision, Version};
 
 /// What the audit makes of one pin.
-#[derive(Clone, Default)]
 pub(super) struct Assessment {
-    /// They have no place yet. Each error among them is mended by `successor`.
+    /// They have no location yet. Each error among them is mended by `successor`.
     pub(super) findings: Vec<Finding>,
-    pub(super) successor: Option<(Revision, Proof)>,
+    pub(super) successor: Option<(Revision, Migration)>,
     /// The Dynamo that will run, if it could be read.
     pub(super) dynamo: Option<Arc<Dynamo>>,
 }
 
 impl Comparison<'_> {
-    pub(super) fn assess(&self, pin: &Revision, given: &BTreeSet<String>) -> Assessment {
+    pub(super) fn assess(&self, pin: &Revision) -> Assessment {
         let dynamo = self.dynamo(pin);
         let found = |kind| Finding::new(kind, pin.to_string());
         let fatal = self.fatal_imports(pin, dynamo.as_deref());
         let mut findings = Vec::from_iter((!fatal.is_empty()).then(|| found(Kind::DynamoImports(fatal))));
-        let mut lost = BTreeSet::from_iter(dynamo.iter().flat_map(|it| self.overlooked(it, given)));
+        let mut lost = BTreeSet::from_iter(dynamo.iter().flat_map(|it| self.overlooked(it)));
         lost.extend(dynamo.iter().flat_map(|it| self.lost_arguments(it, Reach::Startup)));
         findings.extend((!lost.is_empty()).then(|| found(Kind::DynamoArguments(Vec::from_iter(lost)))));
         let minimum = self.minimum().map(|it| (it, self.is_older(pin, dynamo.as_deref(), it)));
@@ -40,7 +38,7 @@ impl Comparison<'_> {
             findings.push(finding.at_most(if has_run { Severity::Warning } else { Severity::Error }));
         }
         if findings.iter().any(Finding::blocks) {
-            return self.moved(pin, dynamo, findings, given);
+            return self.moved(pin, dynamo, findings);
         }
         if dynamo.is_none() || matches!(minimum, Some((_, None))) {
             let hint = minimum.filter(|(_, older)| older.is_none()).map(|(it, _)| it.hint(pin));
@@ -50,25 +48,20 @@ impl Comparison<'_> {
         Assessment { findings, successor: None, dynamo }
     }
 
-    fn moved(
-        &self,
-        pin: &Revision,
-        pinned: Option<Arc<Dynamo>>,
-        mut findings: Vec<Finding>,
-        given: &BTreeSet<String>,
-    ) -> Assessment {
-        let Some((successor, proof)) = self.successor(pin, pinned.as_deref(), given) else {
+    fn moved(&self, pin: &Revision, pinned: Option<Arc<Dynamo>>, mut findings: Vec<Finding>) -> Assessment {
+        let Some((successor, proof)) = self.successor(pin, pinned.as_deref()) else {
             let older = self.minimum().filter(|it| self.is_older(pin, pinned.as_deref(), it) != Some(false));
             findings.iter_mut().for_each(|finding| finding.remedy = older.map(|it| it.hint(pin)));
             return Assessment { findings, successor: None, dynamo: pinned };
         };
+        let migration = Migration { from: format!("Dynamo {pin}"), to: format!("Dynamo {successor}"), proof };
         findings.retain(Finding::blocks);
         let dynamo = self.dynamo(&successor);
         findings.extend(match &dynamo {
             Some(dynamo) => self.evidence(&successor, dynamo),
             None => vec![Finding::new(Kind::Unknown(Doubt::DynamoSource), successor.to_string())],
         });
-        Assessment { findings, successor: Some((successor, proof)), dynamo }
+        Assessment { findings, successor: Some((successor, migration)), dynamo }
     }
 
     /// What is left to say of a Dynamo that starts.
@@ -106,8 +99,8 @@ impl Comparison<'_> {
         names
     }
 
-    /// The attributes that Dynamo reads and that only the target lacks. Past start-up, Dynamo also reads
-    /// what no flag ever filled, so there it takes the old image to tell.
+    /// The attributes that Dynamo reads and that only the target lacks. After start-up it also reads
+    /// attributes that no flag ever filled, so those count only if the old image had them.
     fn lost_arguments(&self, dynamo: &Dynamo, reach: Reach) -> Vec<String> {
         let before = self.old.as_ref().map(|old| dynamo.missing_arguments(&old.surface));
         let was_there = |read| before.as_ref().map_or(reach == Reach::Startup, |it| !it.contains(&read));
@@ -115,44 +108,32 @@ impl Comparison<'_> {
         missing.filter(|read| read.reach == reach && was_there(*read)).map(|read| read.name.clone()).collect()
     }
 
-    /// The attributes that a rule replaces among the `given` flags, where Dynamo reads the old one and no
+    /// The attributes that a rule replaces among the deployment's flags, where Dynamo reads the old one and no
     /// successor. Even with a default to fall back on, it would take the setting to be off.
-    fn overlooked(&self, dynamo: &Dynamo, given: &BTreeSet<String>) -> Vec<String> {
+    fn overlooked(&self, dynamo: &Dynamo) -> Vec<String> {
         let attribute = |term: &Term| term.name.trim_start_matches('-').replace('-', "_");
         let is_read = |term: &Term| dynamo.arguments.iter().any(|read| read.name == attribute(term));
         let is_lost = |term: &&Term| term.is_flag() && self.new.accepted(&term.name).is_none();
         let rules = self.migrations().filter(|rule| !rule.to.is_empty() && !rule.to.iter().any(is_read));
         let lost = rules.flat_map(|rule| {
-            let has_successor = rule.to.iter().all(|term| given.contains(&term.name));
-            rule.from.iter().filter(move |term| has_successor || given.contains(&term.name))
+            let has_successor = rule.to.iter().all(|term| self.given.contains(&term.name));
+            rule.from.iter().filter(move |term| has_successor || self.given.contains(&term.name))
         });
         lost.filter(|term| is_read(term)).filter(is_lost).map(attribute).collect()
     }
 
     /// The earliest Dynamo after the pinned one that meets the minimum and finds all it needs to start.
-    fn successor(
-        &self,
-        pin: &Revision,
-        pinned: Option<&Dynamo>,
-        given: &BTreeSet<String>,
-    ) -> Option<(Revision, Proof)> {
+    fn successor(&self, pin: &Revision, pinned: Option<&Dynamo>) -> Option<(Revision, Proof)> {
         let minimum = self.minimum();
         let suits = |candidate: &Revision| {
             let dynamo = self.dynamo(candidate)?;
             let is_older = pinned.is_some_and(|pinned| age(&dynamo).is_some() && age(&dynamo) < age(pinned));
             let misses = self.missed_module().is_some_and(|module| imports(&dynamo, module));
-            let is_clean =
-                self.broken(&self.new, candidate)?.iter().all(|(reach, _)| *reach != Reach::Startup);
-            let lacks =
-                dynamo.missing_arguments(&self.new.surface).iter().any(|it| it.reach == Reach::Startup);
-            Some(
-                is_clean
-                    && !lacks
-                    && self.overlooked(&dynamo, given).is_empty()
-                    && !is_older
-                    && !misses
-                    && !dynamo.imports.is_empty(),
-            )
+            let imports = self.broken(&self.new, candidate)?.into_iter().map(|(reach, _)| reach);
+            let arguments = dynamo.missing_arguments(&self.new.surface).into_iter().map(|it| it.reach);
+            let starts =
+                !dynamo.imports.is_empty() && imports.chain(arguments).all(|it| it != Reach::Startup);
+            Some(starts && !is_older && !misses && self.overlooked(&dynamo).is_empty())
         };
         if let Some(minimum) = minimum.filter(|it| self.is_older(pin, pinned, it) != Some(false)) {
             // For the release that it names, a rule is evidence even without Dynamo's source.
@@ -172,40 +153,37 @@ impl Comparison<'_> {
     }
 
     fn minimum(&self) -> Option<&Minimum> {
-        let all = self.rules.iter().flat_map(|rules| rules.minimums(self.engine));
+        let all = self.policy.rules().flat_map(|rules| rules.minimums(self.engine));
         all.filter(|it| self.new.version.as_ref().is_some_and(|new| *new >= it.since))
             .max_by_key(|it| &it.release)
     }
 
     /// Commits have no order of their own. The engine version that each asks for gives a coarse one.
     fn is_older(&self, pin: &Revision, pinned: Option<&Dynamo>, minimum: &Minimum) -> Option<bool> {
-        match pin {
-            Revision::Release(version) => Some(*version < minimum.release),
-            Revision::Commit(commit)
-                if minimum.commit.as_ref().is_some_and(|it| it.names_same_commit(commit)) =>
-            {
-                Some(false)
-            }
-            Revision::Commit(_) => {
-                let own = age(pinned?)?;
-                let oldest = age(&*self.dynamo(&Revision::Release(minimum.release.clone()))?)?;
-                (own != oldest).then_some(own < oldest)
-            }
+        let commit = match pin {
+            Revision::Release(version) => return Some(*version < minimum.release),
+            Revision::Commit(commit) => commit,
+        };
+        if minimum.commit.as_ref().is_some_and(|it| it.names_same_commit(commit)) {
+            return Some(false);
         }
+        let (own, oldest) =
+            (age(pinned?)?, age(&*self.dynamo(&Revision::Release(minimum.release.clone()))?)?);
+        (own != oldest).then_some(own < oldest)
     }
 
     fn dynamo(&self, revision: &Revision) -> Option<Arc<Dynamo>> {
-        self.answer(self.sources.dynamo(self.engine, revision), sources::is_worth_waiting)
+        self.answer(self.sources.dynamo(self.engine, revision), stops_the_audit)
     }
 
     fn broken(&self, side: &Side, dynamo: &Revision) -> Option<Vec<(Reach, String)>> {
-        self.answer(self.sources.broken(self.engine, &side.basis.revision, dynamo), sources::is_worth_waiting)
+        self.answer(self.sources.broken(self.engine, &side.basis.revision, dynamo), stops_the_audit)
     }
 
     /// The engine's module that a run could not import.
     fn missed_module(&self) -> Option<&str> {
-        let Symptom::Module(module) = self.symptom? else { return None };
-        (module.split('.').next() == Some(self.engine.module())).then_some(module)
+        let Symptom::Module(module) = self.upgrade.symptom.as_ref()? else { return None };
+        (module.split('.').next() == Some(self.engine.profile().module)).then_some(module)
     }
 }
 
@@ -223,18 +201,19 @@ impl Minimum {
     }
 }
 
+/// An outage of Dynamo's source only leaves the audit incomplete, since a run can still show the fault.
+fn stops_the_audit(error: &PortError) -> bool {
+    sources::must_wait(error) && error.kind() != PortErrorKind::Unavailable
+}
+
+/// The engine version that a Dynamo asks for, which is later for a later Dynamo.
 fn age(dynamo: &Dynamo) -> Option<Version> {
     sources::pinned_version(dynamo.engine_pin.as_deref()?)
 }
 
 fn imports(dynamo: &Dynamo, path: &str) -> bool {
-    let named = |module: &str, name: &String| {
-        path.strip_prefix(module).and_then(|it| it.strip_prefix('.')) == Some(name)
-    };
-    dynamo
-        .imports
-        .iter()
-        .any(|it| it.module == path || it.name.as_ref().is_some_and(|name| named(&it.module, name)))
+    let is_named = |it: &Import| it.name.as_ref().is_some_and(|name| path == format!("{}.{name}", it.module));
+    dynamo.imports.iter().any(|it| it.module == path || is_named(it))
 }
 
 /// Dynamo publishes a build a day, and each test is a download. So this takes ever longer strides

@@ -1,15 +1,13 @@
 //! Finds what takes the place of a setting that the target has lost, and proves it.
 
 use super::{
-    Finding, Kind, Migration, Proof,
-    check::Front,
+    Finding, Item, Kind, Migration, Proof, Setting, Value,
     comparison::Comparison,
-    item::{Item, Value},
     rules::{self, Rule, Term, TermValue},
+    settings::Wrapper,
     sources::Side,
-    usage::Use,
 };
-use crate::engine::{DeprecationKind, Engine, Flag, Retirement};
+use crate::engine::{DeprecationKind, Flag, Parser, Retirement};
 
 /// How often a successor may itself have been replaced.
 const MAX_STEPS: usize = 4;
@@ -27,8 +25,8 @@ pub(super) struct Succession {
 
 impl Succession {
     /// A value that only moves along is left out, so that one migration describes many files.
-    pub(super) fn describe(&self, uses: &[Use<'_>]) -> Migration {
-        let old: Vec<&Item> = self.old.iter().map(|&at| &uses[at].item).collect();
+    pub(super) fn describe(&self, settings: &[Setting]) -> Migration {
+        let old: Vec<&Item> = self.old.iter().map(|&at| &settings[at].item).collect();
         let new: Vec<&Item> = self.new.iter().collect();
         let spell = |items: &[&Item], others: &[&Item]| {
             let is_kept = |item: &Item| others.iter().any(|other| other.values == item.values);
@@ -41,20 +39,25 @@ impl Succession {
 }
 
 impl Comparison<'_> {
-    /// The first proven way to do without `uses[at]` that the target accepts.
-    pub(super) fn succession(&self, uses: &[Use<'_>], at: usize, finding: &Finding) -> Option<Succession> {
-        let item = &uses[at].item;
+    /// The first proven way to do without `settings[at]` that the target accepts.
+    pub(super) fn succession(
+        &self,
+        settings: &[Setting],
+        at: usize,
+        finding: &Finding,
+    ) -> Option<Succession> {
+        let item = &settings[at].item;
         let alone = |(new, proof)| Succession { old: vec![at], new, proof, wording: None };
         let settled =
             |found: Succession| Some(Succession { new: self.settle(found.new, MAX_STEPS)?, ..found });
         // Dropping what did nothing in the old image keeps behaviour, whatever a rule would make of it.
         let idle = self.idle_before(item, finding).map(|proof| alone((Vec::new(), proof)));
-        idle.or_else(|| self.migrations().filter_map(|rule| self.apply(rule, uses, at)).find_map(settled))
+        idle.or_else(|| self.migrations().filter_map(|rule| self.apply(rule, settings, at)).find_map(settled))
             .or_else(|| self.derived(item).into_iter().map(alone).find_map(settled))
     }
 
     pub(super) fn migrations(&self) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().flat_map(|rules| rules.migrations(self.engine))
+        self.policy.rules().flat_map(|rules| rules.migrations(self.engine))
     }
 
     fn idle_before(&self, item: &Item, finding: &Finding) -> Option<Proof> {
@@ -78,7 +81,7 @@ impl Comparison<'_> {
                     Kind::Deprecated | Kind::Unknown(super::Doubt::Choices | super::Doubt::Computed)
                 )
             };
-            if self.check(&item, Front::Nobody).is_none_or(accepted) {
+            if self.check(&item, Wrapper::None).is_none_or(accepted) {
                 return Some(vec![item]);
             }
             let left = steps.checked_sub(1)?;
@@ -101,10 +104,10 @@ impl Comparison<'_> {
     }
 
     /// In a script, the settings that a rule joins must be on the same branches.
-    fn apply(&self, rule: &Rule, uses: &[Use<'_>], at: usize) -> Option<Succession> {
-        let own = &uses[at];
+    fn apply(&self, rule: &Rule, settings: &[Setting], at: usize) -> Option<Succession> {
+        let own = &settings[at];
         rule.from.iter().find(|term| self.matches(term, &own.item))?;
-        let beside = || uses.iter().enumerate().filter(|(_, it)| !it.condition.excludes(&own.condition));
+        let beside = || settings.iter().enumerate().filter(|(_, it)| !it.condition.excludes(&own.condition));
         let is_set = |term| beside().any(|(_, it)| self.matches(term, &it.item));
         let holds = |term| {
             beside().any(|(_, it)| self.matches(term, &it.item) && own.condition.implies(&it.condition))
@@ -124,7 +127,7 @@ impl Comparison<'_> {
         };
         let old = rule.from.iter().map(partner).collect::<Option<Vec<_>>>()?;
         let carrier = rule.from.iter().zip(&old).find(|(term, _)| term.value == TermValue::Carried);
-        let carried = carrier.map_or(&[][..], |(_, &index)| &uses[index].item.values);
+        let carried = carrier.map_or(&[][..], |(_, &index)| &settings[index].item.values);
         Some(Succession { new: rule.items(carried), old, proof: rule.proof(), wording: None })
     }
 
@@ -160,7 +163,7 @@ impl Comparison<'_> {
         let peers = |side: &Side| -> Vec<Flag> {
             let is_live = |other: &Flag| other.deprecation.is_none() && other.rejection.is_none();
             side.surface
-                .flags()
+                .flags
                 .iter()
                 .filter(|other| is_live(other) && other.dest() == dest)
                 .cloned()
@@ -184,7 +187,9 @@ impl Comparison<'_> {
                 found.extend(flag.options.iter().map(|other| vec![item.renamed(other)]));
                 found.extend(storing(&self.new).map(|other| vec![item.renamed(other.name())]));
             }
-            _ if self.engine == Engine::Sglang && !flag.options.iter().any(|it| it.starts_with("--no-")) => {
+            _ if self.engine.profile().parser == Parser::Argparse
+                && !flag.options.iter().any(|it| it.starts_with("--no-")) =>
+            {
                 found.extend(flag.options.iter().map(|other| vec![item.renamed(other)]));
             }
             _ => {}

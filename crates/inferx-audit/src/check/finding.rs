@@ -1,9 +1,12 @@
 //! One thing that an audit found, and what can be done about it.
 
 use inferx_config::yaml::Location;
+use inferx_registry::PortError;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, Origin, Revision};
+use crate::engine::{Origin, Revision};
+
+const MAX_QUOTED_CHARS: usize = 200;
 
 /// One thing that an audit found. `Display` words it in English, as plain text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,14 +107,12 @@ pub enum Kind {
 pub enum Omission {
     /// There is no reader for its engine.
     NoReader,
-    /// The target is an image of this other engine.
-    OtherEngine(Engine),
     /// The family cannot run on the target, for this reason.
     Misfit(String),
     /// The target's source could not be had, for this reason.
     NoSource(String),
-    /// A source that the audit needs gave no answer, for this reason.
-    Unreachable(String),
+    /// A source that the audit needs gave no answer.
+    Unreachable(PortError),
     /// Its entry in the master config cannot be read, for this reason.
     Malformed(String),
     /// Nothing in the repository that could be read starts its engine.
@@ -226,6 +227,12 @@ impl Finding {
         Self { kind, severity, subject: subject.into(), location: None, citation: None, remedy: None }
     }
 
+    /// That something at `location` could not be checked. Of `text`, the start of its first line is kept.
+    pub fn unknown(doubt: Doubt, text: &str, location: &Location) -> Self {
+        let subject = text.lines().next().unwrap_or_default().chars().take(MAX_QUOTED_CHARS);
+        Self::new(Kind::Unknown(doubt), String::from_iter(subject)).at(location)
+    }
+
     /// The migration that the audit's changes hold for it.
     pub fn migration(&self) -> Option<&Migration> {
         match &self.remedy {
@@ -250,7 +257,7 @@ impl Finding {
         }
     }
 
-    pub(super) fn at(self, location: &Location) -> Self {
+    pub(crate) fn at(self, location: &Location) -> Self {
         Self { location: Some(location.clone()), ..self }
     }
 
@@ -267,73 +274,61 @@ impl Finding {
     }
 }
 
-impl Kind {
-    /// Every [id](Self::id).
-    pub(crate) const IDS: &[&str] = &[
-        "removed-flag",
-        "ambiguous-flag",
-        "rejected",
-        "lost-choice",
-        "wrong-arity",
-        "changed-meaning",
-        "undeclared-key",
-        "dead-variable",
-        "already-dead",
-        "deprecated",
-        "changed-default",
-        "unknown",
-        "dynamo-imports",
-        "dynamo-arguments",
-        "dynamo-too-old",
-        "dynamo-engine-pin",
-        "dynamo-resolves",
-        "missing-architecture",
-        "image-stuck",
-        "not-audited",
-    ];
+/// Gives each kind its id and its usual severity.
+macro_rules! kinds {
+    ($($kind:ident $id:literal $severity:ident,)*) => {
+        impl Kind {
+            /// Every [id](Self::id).
+            pub(super) const IDS: &[&str] = &[$($id),*];
 
-    /// The stable name that output and policy use.
-    pub fn id(&self) -> &'static str {
-        match self {
-            Self::Removed => "removed-flag",
-            Self::Ambiguous(_) => "ambiguous-flag",
-            Self::Rejected(_) => "rejected",
-            Self::LostChoice(_) => "lost-choice",
-            Self::WrongArity => "wrong-arity",
-            Self::ChangedMeaning(_) => "changed-meaning",
-            Self::UndeclaredKey(_) => "undeclared-key",
-            Self::DeadVariable => "dead-variable",
-            Self::AlreadyDead => "already-dead",
-            Self::Deprecated => "deprecated",
-            Self::ChangedDefault { .. } => "changed-default",
-            Self::Unknown(_) => "unknown",
-            Self::DynamoImports(_) => "dynamo-imports",
-            Self::DynamoArguments(_) => "dynamo-arguments",
-            Self::DynamoTooOld(_) => "dynamo-too-old",
-            Self::DynamoWantsEngine(_) => "dynamo-engine-pin",
-            Self::DynamoResolves => "dynamo-resolves",
-            Self::MissingArchitecture => "missing-architecture",
-            Self::ImageStuck(_) => "image-stuck",
-            Self::NotAudited(_) => "not-audited",
+            /// The stable name that output and policy use.
+            pub fn id(&self) -> &'static str {
+                match self { $(Self::$kind { .. } => $id),* }
+            }
+
+            fn severity(&self) -> Severity {
+                match self {
+                    Self::NotAudited(Omission::Misfit(_)) => Severity::Error,
+                    $(Self::$kind { .. } => Severity::$severity),*
+                }
+            }
         }
-    }
+    };
+}
 
+kinds! {
+    Removed "removed-flag" Error,
+    Ambiguous "ambiguous-flag" Error,
+    Rejected "rejected" Error,
+    LostChoice "lost-choice" Error,
+    WrongArity "wrong-arity" Error,
+    ChangedMeaning "changed-meaning" Error,
+    UndeclaredKey "undeclared-key" Error,
+    DeadVariable "dead-variable" Error,
+    AlreadyDead "already-dead" Warning,
+    Deprecated "deprecated" Warning,
+    ChangedDefault "changed-default" Note,
+    Unknown "unknown" Warning,
+    DynamoImports "dynamo-imports" Error,
+    DynamoArguments "dynamo-arguments" Error,
+    DynamoTooOld "dynamo-too-old" Error,
+    DynamoWantsEngine "dynamo-engine-pin" Warning,
+    DynamoResolves "dynamo-resolves" Note,
+    MissingArchitecture "missing-architecture" Error,
+    ImageStuck "image-stuck" Error,
+    NotAudited "not-audited" Warning,
+}
+
+impl Kind {
     /// Whether the server would not start.
     pub(crate) fn stops_launch(&self) -> bool {
         self.severity() == Severity::Error
             && !matches!(self, Self::DeadVariable | Self::ChangedMeaning(_) | Self::ImageStuck(_))
     }
+}
 
-    fn severity(&self) -> Severity {
-        match self {
-            Self::ChangedDefault { .. } | Self::DynamoResolves => Severity::Note,
-            Self::NotAudited(Omission::OtherEngine(_) | Omission::Misfit(_)) => Severity::Error,
-            Self::AlreadyDead
-            | Self::Deprecated
-            | Self::Unknown(_)
-            | Self::DynamoWantsEngine(_)
-            | Self::NotAudited(_) => Severity::Warning,
-            _ => Severity::Error,
-        }
+impl From<PortError> for Omission {
+    fn from(error: PortError) -> Self {
+        Self::Unreachable(error)
     }
 }

@@ -16,7 +16,7 @@ const CARRIED: &str = "*";
 /// Migrations, minimum versions of Dynamo, the names that the launcher uses, and model architectures.
 ///
 /// ```
-/// use inferx_audit::family::Rules;
+/// use inferx_audit::check::Rules;
 ///
 /// let rules = Rules::parse("rules.yaml", "
 /// version: 1
@@ -135,17 +135,6 @@ impl Rules {
         &RULES
     }
 
-    pub(super) fn extend(&mut self, Self(other): Self) {
-        self.0.migrations.extend(other.migrations);
-        self.0.dynamo.extend(other.dynamo);
-        self.0.models.extend(other.models);
-        for (engine, Launcher { reads, takes }) in other.launcher {
-            let own = self.0.launcher.entry(engine).or_default();
-            own.reads.extend(reads);
-            own.takes.extend(takes);
-        }
-    }
-
     pub(super) fn migrations(&self, engine: Engine) -> impl Iterator<Item = &Rule> {
         self.0.migrations.iter().filter(move |rule| rule.engine == engine)
     }
@@ -154,16 +143,20 @@ impl Rules {
         self.0.dynamo.iter().filter(move |minimum| minimum.engine == engine)
     }
 
-    pub(super) fn launcher_reads(&self, engine: Engine, name: &str) -> bool {
-        self.0.launcher.get(&engine).is_some_and(|it| it.reads.iter().any(|term| term.name == name))
-    }
-
-    pub(super) fn launcher_takes(&self, engine: Engine, name: &str) -> bool {
-        self.0.launcher.get(&engine).is_some_and(|it| it.takes.iter().any(|term| term.name == name))
+    /// What the launcher does with a flag of a recipe: whether it reads it, and whether it takes it.
+    pub(crate) fn launcher(&self, engine: Engine, name: &str) -> [bool; 2] {
+        let has = |terms: &Vec<Term>| terms.iter().any(|term| term.name == name);
+        self.0.launcher.get(&engine).map_or([false; 2], |it| [&it.reads, &it.takes].map(has))
     }
 
     pub(super) fn architectures(&self, model_prefix: &str) -> Option<&[String]> {
         self.0.models.get(model_prefix).map(Vec::as_slice)
+    }
+}
+
+impl Minimum {
+    pub(super) fn proof(&self) -> Proof {
+        Proof::Rule { id: self.id.clone(), evidence: self.evidence.0.clone() }
     }
 }
 
@@ -189,12 +182,6 @@ impl Rule {
     }
 }
 
-impl Minimum {
-    pub(super) fn proof(&self) -> Proof {
-        Proof::Rule { id: self.id.clone(), evidence: self.evidence.0.clone() }
-    }
-}
-
 impl TryFrom<String> for Link {
     type Error = String;
 
@@ -207,17 +194,13 @@ impl TryFrom<String> for Link {
 }
 
 impl Term {
-    pub(super) fn new(name: &str, value: TermValue) -> Self {
-        Self { name: name.to_owned(), value }
-    }
-
     pub(super) fn is_flag(&self) -> bool {
         self.name.starts_with('-')
     }
 }
 
 /// Whether text can go into a script or a recipe as it is, and stay one word.
-pub(super) fn is_plain(text: &str) -> bool {
+pub(crate) fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:/+".contains(c))
 }
 
@@ -232,7 +215,7 @@ impl TryFrom<String> for Term {
         };
         let is_variable = name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
         if is_plain(name) && (name.starts_with("--") || is_variable) {
-            Ok(Self::new(name, value))
+            Ok(Self { name: name.to_owned(), value })
         } else {
             Err(format!(
                 "{text:?} is not --flag, --flag=value or NAME=value, with a plain word or * as the value"

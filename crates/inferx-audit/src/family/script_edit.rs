@@ -2,34 +2,25 @@
 
 use std::{ops::Range, sync::LazyLock};
 
-use inferx_config::shell::Span;
+use indexmap::IndexSet;
 use regex::Regex;
 
-use super::{Rewrite, Step};
-use crate::family::{
-    item::Item,
-    rules,
-    usage::{Command, Site, Use},
-};
+use crate::check::{Item, Setting, Step, is_plain};
 
-/// Text in the place of some bytes. With none, they go with the blanks or the line that they leave.
-#[derive(PartialEq, Eq)]
+/// Text that replaces a range. Empty text also removes the blanks or the line that would be left.
+#[derive(PartialEq, Eq, Hash)]
 struct Splice {
     range: Range<usize>,
     text: String,
 }
 
-pub(in crate::family) fn edit_script(text: &str, rewrites: &[Rewrite<'_>]) -> Result<String, String> {
-    let mut splices: Vec<Splice> = Vec::new();
-    for rewrite in rewrites {
-        for step in rewrite.steps() {
-            let splice =
-                splice(rewrite, step).ok_or("the setting is not written out where it can be edited")?;
-            if !splices.contains(&splice) {
-                splices.push(splice);
-            }
-        }
-    }
+/// `text` with the steps made. Each comes with all the settings of its command.
+pub(super) fn edit(text: &str, steps: &[(&Step, &[Setting])]) -> Result<String, String> {
+    let splices: Option<Vec<_>> = steps.iter().map(|(step, settings)| splice(text, step, settings)).collect();
+    let mut splices = splices
+        .ok_or("the setting is not written out where it can be edited")?
+        .into_iter()
+        .collect::<IndexSet<_>>();
     // From the end, so that earlier offsets hold.
     splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
     let (mut text, mut untouched) = (text.to_owned(), text.len());
@@ -44,48 +35,43 @@ pub(in crate::family) fn edit_script(text: &str, rewrites: &[Rewrite<'_>]) -> Re
     Ok(text)
 }
 
-fn splice(rewrite: &Rewrite<'_>, step: Step<'_>) -> Option<Splice> {
+fn splice(text: &str, step: &Step, settings: &[Setting]) -> Option<Splice> {
     let (range, text) = match step {
-        Step::Change(old, new) if old.item.values == new.values => (name(old)?.range(), new.name.clone()),
-        Step::Change(old, new) if old.item.values.is_empty() => (extent(old)?, spelled(new)?),
+        Step::Change(old, new) if old.item.values == new.values => (old.location.span(), new.name.clone()),
+        Step::Change(old, new) if old.item.values.is_empty() => (extent(text, old)?, spelled(new)?),
         Step::Change(old, new) if old.item.name == new.name && spelled(new).is_none() => {
             let (written, json) = (old.item.value()?, new.value().filter(|it| !it.contains('\''))?);
-            let end = extent(old)?.end - 1;
-            name(old)?.file_text()[..end + 1]
+            let end = extent(text, old)?.end;
+            text[..end]
                 .ends_with(&format!("'{written}'"))
-                .then(|| (end - written.len()..end, json.to_owned()))?
+                .then(|| (end - 1 - written.len()..end - 1, json.to_owned()))?
         }
-        Step::Change(old, new) => (old.item.value().and(extent(old))?, spelled(new)?),
-        Step::Delete(old) => (extent(old)?, String::new()),
+        Step::Change(old, new) => (old.item.value().and(extent(text, old))?, spelled(new)?),
+        Step::Delete(old) => (extent(text, old)?, String::new()),
         Step::Add(old, new) if old.item.is_flag() => {
-            let range = extent(old)?;
-            (range.end..range.end, separator(name(old)?.file_text(), range.start) + &spelled(new)?)
+            let range = extent(text, old)?;
+            (range.end..range.end, separator(text, range.start) + &spelled(new)?)
         }
         Step::Add(old, new) => {
-            let neighbour = neighbour(rewrite.command, old)?;
-            let at = neighbour.range().start;
-            (at..at, spelled(new)? + &separator(neighbour.file_text(), at))
+            let at = before_a_flag(text, settings, old)?;
+            (at..at, spelled(new)? + &separator(text, at))
         }
+        Step::MoveDynamo(..) => return None,
     };
     Some(Splice { range, text })
 }
 
-fn name<'a>(setting: &'a Use<'_>) -> Option<&'a Span> {
-    if let Site::Script(span) = &setting.site { Some(span) } else { None }
-}
-
 fn spelled(item: &Item) -> Option<String> {
-    item.values.iter().all(|value| value.is_known && rules::is_plain(&value.text)).then(|| item.to_string())
+    item.values.iter().all(|value| value.is_known && is_plain(&value.text)).then(|| item.to_string())
 }
 
 /// The name with its value, if that follows it as one word and is not just a default or a reference.
-fn extent(setting: &Use<'_>) -> Option<Range<usize>> {
+fn extent(text: &str, setting: &Setting) -> Option<Range<usize>> {
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"^(?:=|[ \t]+)(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'();&|]+))"#)
             .expect("the pattern is a constant")
     });
-    let span = name(setting)?;
-    let (text, Range { start, end }) = (span.file_text(), span.range());
+    let Range { start, end } = setting.location.span();
     let [value] = setting.item.values.as_slice() else {
         let is_quoted_word = ['"', '\''].into_iter().any(|quote| {
             let opens = text[..start].strip_suffix(quote).is_some_and(|before| !before.ends_with('='));
@@ -99,12 +85,11 @@ fn extent(setting: &Use<'_>) -> Option<Range<usize>> {
     (written == value.text).then(|| start..end + found[0].len())
 }
 
-/// The last flag that is passed exactly when the variable is set, and that a new word can stand before.
-fn neighbour<'a>(command: &'a Command<'_>, variable: &Use<'_>) -> Option<&'a Span> {
-    let file = name(variable)?.file();
-    let flags = command.uses.iter().filter(|it| it.item.is_flag() && it.condition == variable.condition);
-    let is_bare = |span: &Span| span.file_text()[..span.range().start].ends_with([' ', '\t', '\n', '(']);
-    flags.filter_map(name).rfind(|span| span.file() == file && is_bare(span))
+/// The start of the last flag that is passed exactly when the variable is set, and is not in quotes.
+fn before_a_flag(text: &str, settings: &[Setting], variable: &Setting) -> Option<usize> {
+    let flags = settings.iter().filter(|it| it.item.is_flag() && it.condition == variable.condition);
+    let in_file = flags.filter(|it| it.location.file() == variable.location.file());
+    in_file.map(|it| it.location.span().start).rfind(|&at| text[..at].ends_with([' ', '\t', '\n', '(']))
 }
 
 /// What parts the word at `at` from the one before: a line of its own if it starts one, else a blank.

@@ -1,0 +1,112 @@
+//! The entry point: finds the source of both images, and has a deployment reviewed between them.
+
+use std::{cell::RefCell, collections::BTreeSet, fmt};
+
+use inferx_registry::{CommitId, ImageRef, PortError};
+
+use super::{
+    Deployment, Item, Omission, Policy, Process, Review, Upgrade,
+    comparison::Comparison,
+    sources::{self, ImageName, Side, Sources},
+};
+use crate::engine::{Engine, Engines, Version};
+
+/// Checks deployments. It remembers the sources that it reads, so use one for many.
+pub struct Checker<'a> {
+    sources: Sources<'a>,
+    pub(crate) policy: &'a Policy,
+}
+
+impl<'a> Checker<'a> {
+    /// A checker that reads the engines' source through `engines`.
+    pub fn new(engines: &'a dyn Engines, policy: &'a Policy) -> Self {
+        Self { sources: Sources::new(engines), policy }
+    }
+
+    /// Checks a deployment's settings against the target, and finds the edits that it needs. The error says
+    /// why nothing could be checked.
+    pub fn review<'r>(
+        &'r self,
+        mut deployment: Deployment,
+        upgrade: &'r Upgrade,
+    ) -> Result<Review<'r>, Omission> {
+        let engine = deployment.engine;
+        let target = self.name(engine, &upgrade.new_image, upgrade.new_commit.as_ref())?;
+        if let Some(other) = target.engine.filter(|other| *other != engine) {
+            return Err(Omission::Misfit(format!("the target is an image of another engine, {other}")));
+        }
+        let new = self.sources.target(engine, &target).map_err(|error| match sources::must_wait(&error) {
+            true => Omission::Unreachable(error),
+            false => Omission::NoSource(error.message().to_owned()),
+        })?;
+        if deployment.invocations.iter().all(|it| it.is_idle || it.process == Process::Frontend) {
+            return Err(Omission::NoLaunchFile);
+        }
+        let old_image = upgrade.old_image.as_ref().or(deployment.image.as_ref());
+        let is_same_image = old_image.is_some_and(|it| upgrade.leads_to(it));
+        let (old_release, old) = match old_image {
+            Some(image) if !is_same_image => self.read(engine, image, upgrade.old_commit.as_ref())?,
+            _ => (None, is_same_image.then(|| new.clone())),
+        };
+        let interim = deployment.image.as_ref().filter(|it| Some(*it) != old_image && !upgrade.leads_to(it));
+        let mut comparison = Comparison {
+            engine,
+            upgrade,
+            policy: self.policy,
+            leaves_preview: old_release.is_none() && !is_same_image,
+            old_version: old.as_ref().map_or(old_release, |old| old.version.clone()),
+            is_same_image,
+            is_unplaced: target.version.is_none() && new.is_approximate(),
+            old,
+            interim: interim.map(|it| self.read(engine, it, None)).transpose()?.and_then(|(_, side)| side),
+            new,
+            given: BTreeSet::new(),
+            sources: &self.sources,
+            earlier: Default::default(),
+            failure: RefCell::default(),
+        };
+        for invocation in &mut deployment.invocations {
+            let doubts = comparison.split(invocation);
+            if !invocation.is_idle {
+                deployment.doubts.extend(doubts);
+                comparison.given.extend(invocation.settings.iter().map(|it| it.item.name.clone()));
+            }
+        }
+        Ok(Review::new(comparison, deployment)?)
+    }
+
+    /// Whether an image's own source shows that all these settings work there.
+    pub(crate) fn takes(&self, engine: Engine, image: &ImageRef, settings: &[Item]) -> bool {
+        let side = self.read(engine, image, None).ok().and_then(|(_, side)| side);
+        side.is_some_and(|side| !side.is_approximate() && settings.iter().all(|it| side.takes(it)))
+    }
+
+    fn name(
+        &self,
+        engine: Engine,
+        image: &ImageRef,
+        commit: Option<&CommitId>,
+    ) -> Result<ImageName, PortError> {
+        ImageName::read(&self.sources, self.policy.catalog(), engine, image, commit)
+    }
+
+    /// The release that an image names, and its source. A source that is only unreachable is an error.
+    fn read(
+        &self,
+        engine: Engine,
+        image: &ImageRef,
+        commit: Option<&CommitId>,
+    ) -> Result<(Option<Version>, Option<Side>), PortError> {
+        let name = self.name(engine, image, commit)?;
+        match self.sources.image(engine, &name) {
+            Err(error) if sources::must_wait(&error) => Err(error),
+            side => Ok((name.version, side.ok())),
+        }
+    }
+}
+
+impl fmt::Debug for Checker<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Checker").field("policy", self.policy).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,39 @@
+//! Checks the commands that start an engine against a target image, wherever they are written.
+//!
+//! [`Checker`] takes [`Invocation`]s and gives findings and [`Edit`]s. It needs no repository, and it edits
+//! no file. The crate's front page has an example.
+
+mod audit;
+mod checker;
+mod comparison;
+mod dynamo;
+mod edit;
+mod evidence;
+mod finding;
+mod invocation;
+mod item;
+mod json_key;
+mod policy;
+mod review;
+mod rules;
+mod settings;
+mod sources;
+mod split;
+mod successor;
+mod upgrade;
+mod wording;
+
+pub use audit::{Audit, Basis, Fidelity, PinChange, Verdict};
+pub use checker::Checker;
+pub use edit::{Edit, Step};
+pub use finding::{Citation, Doubt, Finding, Kind, Migration, Obstacle, Omission, Proof, Remedy, Severity};
+pub use invocation::{Deployment, Invocation, Key, Process, Setting, Word};
+pub use item::{Item, Value};
+pub use policy::{Policy, UnknownKind};
+pub use review::Review;
+pub use rules::Rules;
+pub(crate) use rules::is_plain;
+pub(crate) use split::without_expansions;
+pub use upgrade::{Symptom, Upgrade};
+#[doc(hidden)]
+pub use wording::{Language, Wording};

@@ -1,0 +1,141 @@
+//! Cuts a command into flags, their values and the keys in those, as the engine's parser would.
+
+use std::{borrow::Cow, mem, slice, sync::LazyLock};
+
+use regex::Regex;
+
+use super::{Doubt, Finding, Invocation, Item, Key, Setting, Value, Word, comparison::Comparison};
+use crate::engine::Arity;
+
+impl Comparison<'_> {
+    /// Turns the invocation's words into settings and keys. It returns what cannot be made out.
+    pub(super) fn split(&self, invocation: &mut Invocation) -> Vec<Finding> {
+        let (words, mut doubts) = (mem::take(&mut invocation.command), Vec::new());
+        let (positional, groups) = group(&words);
+        take(&positional, 1, &mut doubts);
+        let flags: Vec<_> = groups.iter().filter_map(|(it, rest)| self.flag(it, rest, &mut doubts)).collect();
+        invocation.settings.splice(..0, flags);
+        let has_config = !invocation.keys.is_empty();
+        for flag in invocation.settings.iter().filter(|it| it.item.is_flag()) {
+            let name = self.new.flag(&flag.item.name).map_or(&*flag.item.name, |(_, option)| option);
+            let is_unread = !has_config && self.engine.profile().config_flags.contains(&name);
+            let doubt = is_unread.then_some(Doubt::ConfigFile).or(json_keys(flag, &mut invocation.keys));
+            doubts.extend(doubt.map(|doubt| Finding::unknown(doubt, &flag.item.name, &flag.location)));
+        }
+        doubts
+    }
+
+    fn flag(&self, word: &Word, following: &[&Word], doubts: &mut Vec<Finding>) -> Option<Setting> {
+        let (known, is_known) = (word.known(), word.known_prefix.is_none());
+        let attached = known.find('=');
+        if attached.is_none() && !is_known {
+            doubts.push(Finding::unknown(Doubt::Computed, &word.text, &word.location));
+            return None;
+        }
+        let name = &known[..attached.unwrap_or(known.len())];
+        let room = match self.arity(name) {
+            _ if attached.is_some() => 0,
+            Some(Arity::Zero) => 0,
+            Some(Arity::One | Arity::Optional) => 1,
+            Some(_) => usize::MAX,
+            None => following.iter().take_while(|word| word.known_prefix.is_none()).count().max(1),
+        };
+        let mut values = take(following, room, doubts);
+        values.extend(attached.map(|at| Value { text: word.text[at + 1..].to_owned(), is_known }));
+        let Word { location, condition, has_other_reader, .. } = word.clone();
+        Some(Setting { item: Item { name: name.to_owned(), values }, location, condition, has_other_reader })
+    }
+}
+
+impl Word {
+    fn known(&self) -> &str {
+        self.known_prefix.as_ref().unwrap_or(&self.text)
+    }
+
+    fn is_option(&self) -> bool {
+        let is_number = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+        self.known().strip_prefix('-').is_some_and(|rest| !rest.is_empty() && !is_number(rest))
+    }
+}
+
+/// The words that may be among the first `room` on some branch. A later one that is computed may hold any flags.
+fn take(words: &[&Word], room: usize, doubts: &mut Vec<Finding>) -> Vec<Value> {
+    let mut values = Vec::new();
+    for (at, word) in words.iter().enumerate() {
+        let before = words[..at].iter().filter(|earlier| !earlier.condition.excludes(&word.condition));
+        let is_known = word.known_prefix.is_none();
+        if before.take(room).count() < room {
+            values.push(Value { text: word.text.clone(), is_known });
+        } else if !is_known {
+            doubts.push(Finding::unknown(Doubt::Computed, &word.text, &word.location));
+        }
+    }
+    values
+}
+
+/// The words before any option, and each option with those that follow it on some branch. The words of
+/// different branches come interleaved.
+fn group(words: &[Word]) -> (Vec<&Word>, Vec<(&Word, Vec<&Word>)>) {
+    let (mut positional, mut groups) = (Vec::new(), Vec::<(&Word, Vec<_>)>::new());
+    for word in words {
+        if word.is_option() {
+            groups.push((word, Vec::new()));
+            continue;
+        }
+        let condition = &word.condition;
+        let mut nearer: Vec<&Word> = Vec::new();
+        for (option, following) in groups.iter_mut().rev().filter(|(it, _)| !it.condition.excludes(condition))
+        {
+            // Past the nearest option, the word follows only options on other arms of the same branch.
+            if nearer.iter().all(|near| near.condition.excludes(&option.condition)) {
+                following.push(word);
+                nearer.push(option);
+            }
+            if condition.implies(&option.condition) {
+                break;
+            }
+        }
+        positional.extend(nearer.is_empty().then_some(word));
+    }
+    (positional, groups)
+}
+
+/// Adds the keys in `--flag.a.b` or `--flag '{"a": {"b": 1}}'`, and says if a value hides its keys.
+fn json_keys(flag: &Setting, keys: &mut Vec<Key>) -> Option<Doubt> {
+    fn leaves(value: &serde_json::Value, path: &[String], out: &mut Vec<Vec<String>>) {
+        match value.as_object().filter(|object| !object.is_empty()) {
+            Some(object) => {
+                object.iter().for_each(|(key, it)| leaves(it, &[path, slice::from_ref(key)].concat(), out))
+            }
+            None => out.extend((!path.is_empty()).then(|| path.to_vec())),
+        }
+    }
+    let mut names = flag.item.name.trim_end_matches('+').split('.').map(str::to_owned);
+    let (name, dotted): (_, Vec<_>) = (names.next(), names.collect());
+    let (mut paths, mut doubt) = (Vec::from_iter((!dotted.is_empty()).then(|| dotted.clone())), None);
+    // A template starts with a brace too.
+    let is_object = |it: &&Value| it.text.starts_with('{') && !it.text[1..].starts_with(['{', '%', '#']);
+    for value in flag.item.values.iter().filter(is_object) {
+        match serde_json::from_str(&without_expansions(&value.text)) {
+            Ok(object) => leaves(&object, &dotted, &mut paths),
+            Err(_) if flag.item.value().is_some() => doubt = Some(Doubt::Unreadable),
+            // A loop that builds the value gives forms that it never has when it runs.
+            Err(_) => doubt = Some(Doubt::Computed),
+        }
+    }
+    keys.extend(paths.into_iter().map(|path| Key {
+        flag: name.clone(),
+        path,
+        location: flag.location.clone(),
+    }));
+    doubt
+}
+
+/// The text with a number for each `$NAME`, `${…}` and `$(…)`, so that JSON or YAML in it can be parsed.
+pub(crate) fn without_expansions(text: &str) -> Cow<'_, str> {
+    static EXPANSION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$(?:[A-Za-z0-9_]+|\{[^}\n]*\}|\(\([^\n]*?\)\)|\([^)\n]*\))")
+            .expect("the pattern is a constant")
+    });
+    EXPANSION.replace_all(text, "0")
+}

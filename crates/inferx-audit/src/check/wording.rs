@@ -1,0 +1,182 @@
+//! Findings as plain text, in English and in Simplified Chinese. `Display` gives the English.
+
+use std::fmt;
+
+use super::{
+    Basis, Citation, Doubt, Fidelity, Finding, Kind, Migration, Obstacle, Omission, Proof, Remedy, Severity,
+    Verdict,
+};
+
+/// A language of pull requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// English.
+    English,
+    /// Simplified Chinese.
+    Chinese,
+}
+
+/// Plain text in either language. Names and the engine's own messages stay as they are.
+pub trait Wording {
+    /// The text.
+    fn say(&self, language: Language) -> String;
+}
+
+/// Words a type by a table. A row has a pattern, the English, the Chinese, and the values that they name.
+macro_rules! wording {
+    ($type:ty, |$it:ident, $language:ident| $matched:expr;
+     $($pattern:pat $(if $guard:expr)? => $en:literal, $zh:literal $(, $name:ident = $value:expr)*;)*) => {
+        impl Wording for $type {
+            fn say(&self, $language: Language) -> String {
+                let $it = self;
+                match $matched {
+                    $($pattern $(if $guard)? => match $language {
+                        Language::English => format!($en $(, $name = $value)*),
+                        Language::Chinese => format!($zh $(, $name = $value)*),
+                    })*
+                }
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.say(Language::English))
+            }
+        }
+    };
+}
+
+impl Language {
+    fn join(self, names: &[String], [en, zh]: [&str; 2]) -> String {
+        names.join(if self == Self::English { en } else { zh })
+    }
+}
+
+const AND: [&str; 2] = [", ", "、"];
+const OR: [&str; 2] = [" or ", " 或 "];
+
+wording! { Finding, |it, language| (&it.kind, &it.subject);
+    (Kind::Removed, flag) => "the target has no flag {flag}", "目标版本没有参数 {flag}";
+    (Kind::Ambiguous(options), flag) => "{flag} is ambiguous: it could be {options}",
+        "{flag} 有歧义：可能是 {options}", options = language.join(options, OR);
+    (Kind::Rejected(message), name) => "the target refuses {name}: {message}", "目标版本拒绝 {name}：{message}";
+    (Kind::LostChoice(value), flag) => "{flag} {value} is not a choice in the target",
+        "目标版本的 {flag} 不接受取值 {value}";
+    (Kind::WrongArity, flag) => "{flag} takes another number of values in the target",
+        "{flag} 的取值个数不符合目标版本的要求";
+    (Kind::ChangedMeaning(option), flag) => "{flag} now abbreviates {option}, which is another flag",
+        "{flag} 现在是另一个参数 {option} 的缩写";
+    (Kind::UndeclaredKey(class), key) => "{class} has no key {key}", "{class} 没有配置项 {key}";
+    (Kind::DeadVariable, name) => "the target no longer reads {name}", "目标版本不再读取 {name}";
+    (Kind::AlreadyDead, name) => "{name} has no effect on the engine, and had none before",
+        "{name} 对引擎无效，此前也已无效";
+    (Kind::Deprecated, name) => "{name} is deprecated, but still accepted", "{name} 已弃用，但仍可使用";
+    (Kind::ChangedDefault { old, new }, name) => "the default of {name} changes from {old} to {new}",
+        "{name} 的默认值由 {old} 变为 {new}";
+    (Kind::Unknown(why), name) => "cannot check {name}: {why}", "无法检查 {name}：{why}", why = why.say(language);
+    (Kind::DynamoImports(names), pin) => "Dynamo {pin} imports {names}, which the target lacks",
+        "Dynamo {pin} 导入了目标版本中不存在的 {names}", names = language.join(names, AND);
+    (Kind::DynamoArguments(names), pin) => "Dynamo {pin} reads the argument {names}, which the target lacks",
+        "Dynamo {pin} 读取了目标版本中不存在的参数 {names}", names = language.join(names, AND);
+    (Kind::DynamoTooOld(minimum), pin) => "Dynamo {pin} is older than {minimum}, the minimum for the target",
+        "Dynamo {pin} 早于目标版本所需的最低版本 {minimum}";
+    (Kind::DynamoWantsEngine(version), pin) => "Dynamo {pin} asks for engine version {version}",
+        "Dynamo {pin} 要求引擎版本 {version}";
+    (Kind::DynamoResolves, pin) => "the start-up imports of Dynamo {pin} resolve, which is evidence but not proof",
+        "Dynamo {pin} 启动所需的导入均可解析；这只是佐证，不能证明兼容";
+    (Kind::MissingArchitecture, name) => "the target does not register the architecture {name}",
+        "目标版本未注册模型架构 {name}";
+    (Kind::ImageStuck(why), name) => "the image of {name} cannot be changed: {why}", "无法更改 {name} 的镜像：{why}";
+    (Kind::NotAudited(why), name) => "{name} was not audited: {why}", "{name} 未经审计：{why}", why = why.say(language);
+}
+
+wording! { Doubt, |it, language| it;
+    Self::Computed => "it is known only when the script runs", "只有运行脚本时才能确定";
+    Self::Generated => "it runs code that is made when the script runs", "它执行的代码在脚本运行时才生成";
+    Self::Unreadable => "it cannot be read", "无法读取";
+    Self::Outside => "it is not in the repository", "它不在本仓库中";
+    Self::NoServer => "no command that starts the engine was found", "未找到启动引擎的命令";
+    Self::Undeclared => "the engine does not declare it, but may take it", "引擎未声明它，但可能接受";
+    Self::Choices => "the engine builds its list of values when it runs", "可选值列表由引擎在运行时生成";
+    Self::ConfigFile => "the settings in that file were not read", "未读取该文件中的设置";
+    Self::MaybeDynamo => "the engine lacks it, and the pinned Dynamo, which may take it, could not be read",
+        "引擎没有此参数；固定版本的 Dynamo 可能接受它，但无法读取其源码";
+    Self::DynamoSource => "that revision of Dynamo could not be read or placed in its history",
+        "无法读取该版本的 Dynamo，或无法确定它的先后顺序";
+    Self::OldSource => "the current image's source could not be had, so nothing is compared with it",
+        "无法获取当前镜像的源码，因此未与其比较";
+    Self::Uncompared => "the target does not read it, and the current image's source could not be had",
+        "目标版本不读取它，且无法获取当前镜像的源码";
+    Self::NoEarlierImage => "the target does not read it, and the family's earlier image is not known",
+        "目标版本不读取它，且该配置此前的镜像未知";
+    Self::UnplacedTarget => "the target's source could not be had, so the newest release was read",
+        "无法获取目标镜像的源码，因此读取的是最新版本";
+    Self::Architecture => "no rule under `models` names its architecture, or the target lists none",
+        "规则的 `models` 中未注明其架构，或无法读取目标版本的架构列表";
+}
+
+wording! { Omission, |it, language| it;
+    Self::NoReader => "there is no reader for its engine", "尚不支持读取该引擎";
+    Self::NoSource(why) => "the target's source could not be had: {why}", "无法获取目标版本的源码：{why}";
+    Self::Misfit(why) | Self::Malformed(why) => "{why}", "{why}";
+    Self::Unreachable(why) => "{why}", "{why}";
+    Self::NoLaunchFile => "no file that starts its engine could be read", "无法读取任何启动其引擎的文件";
+}
+
+wording! { Remedy, |it, language| it;
+    Self::Migrated(edit) => "migration: {edit} ({proof})", "迁移：{edit}（{proof}）",
+        edit = edit.say(language), proof = edit.proof.say(language);
+    Self::Withheld(edit, why) => "not edited, as {why}. By hand: {edit}", "未修改，因为{why}。请手动修改：{edit}",
+        edit = edit.say(language), why = why.say(language);
+    Self::Harmless(proof) => "harmless: the target behaves as this value asks ({proof})",
+        "无影响：目标版本的行为与该取值一致（{proof}）", proof = proof.say(language);
+    Self::Suggested(successor) => "unproven: try {successor}", "未经证实：可尝试 {successor}";
+}
+
+wording! { Migration, |it, language| it;
+    Self { from, to, .. } if to.is_empty() => "delete {from}", "删除 {from}";
+    Self { from, to, .. } => "{from} -> {to}", "{from} -> {to}";
+}
+
+wording! { Proof, |it, language| it;
+    Self::Source(line) => "{line}", "{line}", line = line.say(language);
+    Self::Rule { id, evidence } => "rule {id}, {evidence}", "规则 {id}，{evidence}";
+    Self::Imports => "the earliest release that finds the imports and arguments it needs to start",
+        "启动所需的导入和参数均存在的最早版本";
+}
+
+wording! { Obstacle, |it, language| it;
+    Self::Shared(names) => "the file is shared with {names}", "该文件与 {names} 共用", names = language.join(names, AND);
+    Self::Helper => "it is in a helper script that other families may use", "它位于其他系列也可能使用的辅助脚本中";
+    Self::ReadByLauncher(name) => "the launcher reads {name} too", "启动器也会读取 {name}";
+    Self::Conflict(name) => "{name} is already set to something else", "已为 {name} 设置了其他值";
+    Self::UnplacedTarget => "the target names no release, and may be older than this change",
+        "目标镜像未标明版本，可能早于此项变更";
+    Self::UnknownOldSource => "it is not known whether the current image reads it", "无法确定当前镜像是否读取它";
+    Self::Refused(why) => "{why}", "修改未通过检查（{why}）";
+}
+
+wording! { Citation, |it, language| it;
+    Self { origin, revision } => "{origin} at {revision}", "{revision} 的 {origin}";
+}
+
+wording! { Basis, |it, language| (it.fidelity, &it.revision);
+    (Fidelity::Exact, commit) => "commit {commit}", "提交 {commit}";
+    (Fidelity::Release, release) => "{release}", "{release}";
+    (Fidelity::Approximate, release) => "{release} (which only approximates the image)", "{release}（仅近似于该镜像）";
+}
+
+wording! { Severity, |it, language| it;
+    Self::Note => "note", "提示";
+    Self::Warning => "warning", "警告";
+    Self::Error => "error", "错误";
+}
+
+wording! { Verdict, |it, language| it;
+    Self::Proceed => "proceed", "可以继续";
+    Self::Incomplete => "incomplete", "未完整审计";
+    Self::NotAudited => "not-audited", "未经审计";
+    Self::Uncertain => "uncertain", "不确定";
+    Self::Incompatible => "incompatible", "不兼容";
+}

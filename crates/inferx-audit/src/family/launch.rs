@@ -1,0 +1,194 @@
+//! What one family launches, as invocations, and the edits of those in its files.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use inferx_config::{
+    files::Changes,
+    launch::{Launch, Launches, OutsideKind, Recipe, Role, Variant},
+    repo::{Family, Repository},
+    shell::{Script, Shell, ShellError},
+    yaml::{Document, Location, Problem, Source},
+};
+use inferx_registry::PortError;
+
+use super::{recipe, recipe_edit::Editors, script, script_edit};
+use crate::{
+    Memo,
+    check::{Doubt, Edit, Finding, Invocation, Obstacle, Policy, Review},
+    engine::Engine,
+};
+
+/// A repository, with what has been read of its launch files.
+#[derive(Debug)]
+pub(super) struct Project<'a> {
+    pub(super) repository: &'a Repository,
+    pub(super) launches: Launches<'a>,
+    shell: Shell,
+    /// Helper scripts are long, and many families share them.
+    helpers: Memo<String, Result<Arc<Script>, Problem>>,
+}
+
+/// Reads the launch files of one family.
+pub(super) struct Reader<'a, 'r> {
+    pub(super) project: &'a Project<'r>,
+    pub(super) family: &'a Family,
+    pub(super) engine: Engine,
+    pub(super) policy: &'a Policy,
+    pub(super) launch: Launch<'a>,
+}
+
+/// A family's invocations, each with its site, and what could not be made out.
+#[derive(Default)]
+pub(super) struct Reading<'a> {
+    pub(super) invocations: Vec<Invocation>,
+    pub(super) sites: Vec<Site<'a>>,
+    pub(super) doubts: Vec<Finding>,
+}
+
+/// Where an invocation is written.
+pub(super) enum Site<'a> {
+    /// A role, or else the frontend.
+    Recipe(Box<Variant<'a>>, Option<Role<'a>>),
+    /// A script, or a file that this script of the family's hands the server to.
+    Script(String),
+}
+
+impl Site<'_> {
+    /// Of the scripts, only the family's own is edited.
+    pub(super) fn forbids(&self, edit: &Edit) -> Option<Obstacle> {
+        let Self::Script(own) = self else { return None };
+        edit.steps.iter().any(|step| step.location().file() != own).then_some(Obstacle::Helper)
+    }
+}
+
+impl<'a> Project<'a> {
+    pub(super) fn new(repository: &'a Repository) -> Self {
+        let (launches, shell) = (Launches::new(repository), Shell::new(Arc::clone(repository.files())));
+        Self { repository, launches, shell, helpers: Memo::default() }
+    }
+
+    /// The text of a script that has been followed.
+    fn text(&self, path: &str) -> Result<String, Problem> {
+        Ok(Source::read(&**self.repository.files(), path)?.map_or(String::new(), |it| it.text().to_owned()))
+    }
+
+    /// A script that only submits a job names the folder that holds the job's `server*.sh`.
+    fn helpers(&self, path: &str) -> Result<Vec<String>, Problem> {
+        let source = self.text(path)?;
+        let named = source.split(|c: char| !c.is_ascii_alphanumeric() && !"/_-.".contains(c));
+        let named = named.filter_map(|word| self.repository.path(&word[word.find("benchmarks/")?..]));
+        let mut helpers = Vec::new();
+        for folder in named.map(|it| folder_of(&it).to_owned()).collect::<BTreeSet<_>>() {
+            let files = self.repository.files().list(&folder).map_err(ShellError::Files)?;
+            let is_server = |it: &String| it.starts_with(&format!("{folder}/server")) && it.ends_with(".sh");
+            helpers.extend(files.into_iter().filter(|it| is_server(it) && folder_of(it) == folder));
+        }
+        Ok(helpers)
+    }
+}
+
+impl<'a> Reader<'a, '_> {
+    /// The launch with these documents for each recipe, and with the scripts as `edited` leaves them.
+    pub(super) fn read<'d>(
+        &self,
+        recipes: impl Iterator<Item = &'d [Document]>,
+        edited: &Changes,
+    ) -> Result<Reading<'d>, PortError> {
+        let (mut reading, mut problems) = (Reading::default(), self.launch.problems().to_vec());
+        // A setup script starts no server, so it is not read wherever it is.
+        for outside in self.launch.outside().iter().filter(|it| it.kind != OutsideKind::SetupScript) {
+            reading.doubts.push(Finding::unknown(Doubt::Outside, &outside.reference, &outside.location));
+        }
+        for (recipe, documents) in self.launch.recipes().iter().zip(recipes) {
+            self.read_recipe(recipe, documents, &mut reading);
+        }
+        for script in self.launch.scripts() {
+            problems.extend(self.read_script(&script.path, edited, &mut reading).err());
+        }
+        reading.doubts.extend(
+            problems.iter().map(|it| Finding::unknown(Doubt::Unreadable, it.message(), it.location())),
+        );
+        problems.iter().find_map(Problem::outage).cloned().map_or(Ok(reading), Err)
+    }
+
+    fn read_recipe<'d>(&self, recipe: &Recipe<'_>, documents: &'d [Document], reading: &mut Reading<'d>) {
+        let launched: HashSet<_> = recipe.variants().iter().map(Variant::name).collect();
+        for variant in Recipe::every_variant(documents) {
+            let is_idle = !launched.contains(&variant.name());
+            let found = recipe::invocations(&variant, recipe.path(), (self.family, self.engine, self.policy));
+            if !is_idle {
+                let has_unread_role = found.len() <= variant.roles().len().max(1);
+                let doubt = Finding::unknown(Doubt::NoServer, recipe.path(), &documents[0].root().location());
+                reading
+                    .doubts
+                    .extend(has_unread_role.then_some(doubt).into_iter().chain(recipe::unread_pin(&variant)));
+            }
+            for (invocation, role) in found {
+                reading.invocations.push(Invocation { is_idle, ..invocation });
+                reading.sites.push(Site::Recipe(Box::new(variant.clone()), role));
+            }
+        }
+    }
+
+    fn read_script(&self, path: &str, edited: &Changes, reading: &mut Reading<'_>) -> Result<(), Problem> {
+        let Project { shell, helpers, .. } = self.project;
+        let own = match edited.get(path).and_then(|change| change.after()) {
+            Some(bytes) => shell.follow_text(path, Source::new(path, bytes)?.text())?,
+            None => shell.follow(path)?,
+        };
+        let Reading { invocations, sites, doubts } = reading;
+        let mut found = script::invocations(&own, self.engine, doubts);
+        for path in if found.is_empty() { self.project.helpers(path)? } else { Vec::new() } {
+            let helper = helpers.get(path.clone(), || Ok(Arc::new(shell.follow(&path)?)))?;
+            found.extend(script::invocations(&helper, self.engine, doubts));
+        }
+        if found.is_empty() {
+            doubts.push(Finding::unknown(Doubt::NoServer, path, &Location::new(path, 1, 0..0)));
+        }
+        sites.extend(found.iter().map(|_| Site::Script(path.to_owned())));
+        invocations.extend(found);
+        Ok(())
+    }
+
+    /// Makes the edits, and reads the launch again with them.
+    pub(super) fn edit(
+        &self,
+        sites: &[Site<'a>],
+        review: &Review<'_>,
+        edits: &[&Edit],
+    ) -> Result<(Changes, Reading<'static>), String> {
+        let (mut recipes, mut scripts) = (Editors::default(), BTreeMap::<_, Vec<_>>::new());
+        for (at, step) in edits.iter().flat_map(|edit| edit.steps.iter().map(|step| (edit.invocation, step)))
+        {
+            let settings = &review.deployment.invocations[at].settings[..];
+            match &sites[at] {
+                Site::Recipe(variant, role) => recipes.step(variant, role.as_ref(), step)?,
+                Site::Script(_) => scripts.entry(step.location().file()).or_default().push((step, settings)),
+            }
+        }
+        let mut changes = recipes.finish()?;
+        for (path, steps) in scripts {
+            let before = self.project.text(path).map_err(|it| it.to_string())?;
+            changes = changes.with_edit(path, &before, script_edit::edit(&before, &steps)?);
+        }
+        let edited = |old: &Document| {
+            let after = changes.get(old.path()).and_then(|change| change.after());
+            after.map_or_else(|| Ok(old.clone()), |bytes| Document::parse(old.path(), bytes))
+        };
+        let recipes = self.launch.recipes().iter().map(|it| it.documents().iter().map(edited).collect());
+        let recipes: Vec<Vec<_>> = recipes.collect::<Result<_, _>>().map_err(|it| it.message().to_owned())?;
+        let Reading { invocations, doubts, .. } =
+            self.read(recipes.iter().map(Vec::as_slice), &changes).map_err(|it| it.to_string())?;
+        Ok((changes, Reading { invocations, doubts, sites: Vec::new() }))
+    }
+}
+
+/// The folder of a path that ends in a file's name; any other path is a folder itself.
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/')
+        .filter(|(_, name)| name.contains('.'))
+        .map_or(path.trim_end_matches('/'), |(folder, _)| folder)
+}

@@ -1,0 +1,131 @@
+//! Reads the commands with which a script starts an engine.
+
+use inferx_config::{
+    shell::{self, Export, GapKind, Script, Server, Span},
+    yaml::{Document, Location, Node},
+};
+
+use crate::{
+    check::{Doubt, Finding, Invocation, Item, Key, Process, Setting, Value, Word, without_expansions},
+    engine::Engine,
+};
+
+/// The script's servers of this engine. If it has any, what cannot be made out is added to `doubts`.
+pub(super) fn invocations(script: &Script, engine: Engine, doubts: &mut Vec<Finding>) -> Vec<Invocation> {
+    let servers: Vec<_> = script.servers().iter().filter(|it| it.engine() == Some(engine)).collect();
+    for gap in script.gaps().iter().filter(|_| !servers.is_empty()) {
+        let doubt = match gap.kind {
+            GapKind::Outside => Doubt::Outside,
+            GapKind::Generated => Doubt::Generated,
+            _ => Doubt::Unreadable,
+        };
+        doubts.push(Finding::unknown(doubt, gap.span.text(), &locate(&gap.span)));
+    }
+    let is_router = |word: &shell::Word| word.known_prefix().ends_with("launch_router");
+    let routers = script.commands().iter().filter(|command| command.words.iter().any(is_router));
+    let routed: Vec<_> = routers
+        .flat_map(|it| &it.words)
+        .flat_map(|it| it.alternatives())
+        .filter_map(|it| name_span(&it))
+        .collect();
+    let mut invocations = Vec::new();
+    for (index, server) in servers.into_iter().enumerate() {
+        let word = |word: &shell::Word| {
+            let name = name_span(word);
+            Word {
+                text: word.text(),
+                known_prefix: word.literal().is_none().then(|| word.known_prefix()),
+                location: locate(name.as_ref().or(word.span()).unwrap_or(server.span())),
+                condition: word.condition().clone(),
+                has_other_reader: name.is_some_and(|name| routed.contains(&name)),
+            }
+        };
+        let (command, environment) =
+            (server.arguments().iter().map(word), server.exports().iter().map(variable));
+        invocations.push(Invocation {
+            process: if server.through_dynamo() { Process::DynamoWorker } else { Process::Server },
+            keys: option_keys(script, server, engine, doubts),
+            ..Invocation::new(
+                format!("{} {index}", script.files()[0]),
+                command.collect(),
+                environment.collect(),
+            )
+        });
+    }
+    invocations
+}
+
+fn locate(span: &Span) -> Location {
+    Location::new(span.file(), span.line(), span.range())
+}
+
+/// Where the word is written up to its `=`, if that is in one piece.
+fn name_span(word: &shell::Word) -> Option<Span> {
+    word.span_of(0..word.known_prefix().split('=').next()?.len()).filter(|it| !it.range().is_empty())
+}
+
+fn variable(export: &Export) -> Setting {
+    let (name, unknown) = (export.name.text(), || Value { text: "…".to_owned(), is_known: false });
+    let expands = |line: &str| {
+        line.match_indices(name).any(|(at, _)| {
+            let goes_on =
+                line[at + name.len()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+            !goes_on && (line[..at].ends_with('$') || line[..at].ends_with("${"))
+        })
+    };
+    let text = export.name.file_text();
+    let is_expanded =
+        expands(text) && text.lines().filter(|line| !line.trim_start().starts_with('#')).any(expands);
+    let item =
+        Item { name: name.to_owned(), values: vec![export.value.clone().map_or_else(unknown, Value::known)] };
+    Setting {
+        item,
+        location: locate(&export.name),
+        condition: export.condition.clone(),
+        has_other_reader: is_expanded,
+    }
+}
+
+/// The keys that the script writes into the server's options file.
+fn option_keys(script: &Script, server: &Server, engine: Engine, doubts: &mut Vec<Finding>) -> Vec<Key> {
+    let profile = engine.profile();
+    let words: Vec<_> =
+        server.arguments().iter().filter(|_| profile.options_are_keys).map(|it| it.text()).collect();
+    let parts: Vec<_> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
+    let is_named = |file: &shell::Word| {
+        parts.windows(2).any(|it| profile.config_flags.contains(&it[0]) && it[1] == file.text())
+    };
+    let mut keys = Vec::new();
+    for writer in script.commands().iter().filter(|it| it.output.as_ref().is_some_and(is_named)) {
+        match writer.input.as_ref().and_then(here_document_keys) {
+            Some(found) => keys.extend(found),
+            None => {
+                doubts.push(Finding::unknown(Doubt::Unreadable, writer.span.text(), &locate(&writer.span)))
+            }
+        }
+    }
+    keys
+}
+
+/// `None` unless the text is a YAML mapping of its own: an indented one continues some other text.
+fn here_document_keys(text: &Span) -> Option<Vec<Key>> {
+    fn leaves(node: Node<'_>, above: &[String], text: &Span, keys: &mut Vec<Key>) {
+        for entry in node.entries() {
+            let path = [above, &[entry.name().to_owned()]].concat();
+            if entry.value.entries().len() > 0 {
+                leaves(entry.value, &path, text, keys);
+                continue;
+            }
+            let line = entry.key.location().line();
+            let start = text.range().start
+                + text.text().split_inclusive('\n').take(line - 1).map(str::len).sum::<usize>();
+            let location = Location::new(text.file(), text.line() + line - 1, start..start);
+            keys.push(Key::new(path, location));
+        }
+    }
+    let is_indented = text.file_text()[..text.range().start].ends_with(' ') || text.text().starts_with(' ');
+    let document = Document::parse(text.file(), without_expansions(text.text()).as_bytes()).ok()?;
+    let mut keys = Vec::new();
+    leaves(document.root(), &[], text, &mut keys);
+    (document.root().is_mapping() && !is_indented).then_some(keys)
+}
