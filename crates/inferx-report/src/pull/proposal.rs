@@ -2,7 +2,7 @@
 
 use inferx_audit::family::Audit;
 use inferx_baseline::Baseline;
-use inferx_config::repo::Family;
+use inferx_config::{engine::Names, repo::Family};
 use inferx_registry::ImageRef;
 
 use super::{
@@ -137,9 +137,7 @@ impl<'a> Proposal<'a> {
 }
 
 fn engine(family: &Family) -> &str {
-    let names = [("sglang", "SGLang"), ("vllm", "vLLM"), ("trt", "TensorRT-LLM"), ("atom", "ATOM")];
-    let named = names.into_iter().find(|(part, _)| family.framework().split('-').any(|word| word == *part));
-    named.map_or(family.framework(), |(_, name)| name)
+    Names::find(family.framework()).map_or(family.framework(), |(_, names)| names.title)
 }
 
 /// The tag, or the start of the digest.
