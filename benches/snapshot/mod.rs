@@ -19,7 +19,7 @@ pub fn scaled(copies: usize) -> Option<Sandbox> {
     Some(sandbox)
 }
 
-/// As [`scaled`], but each copy has recipes of its own, so that it can be edited alone.
+/// As [`scaled`], but each copy has its own recipes and published curves, so that it can be refreshed alone.
 #[allow(dead_code, reason = "not every benchmark uses it")]
 pub fn separate(copies: usize) -> Option<Sandbox> {
     let (sandbox, recipes) = (scaled(copies)?, "benchmarks/multi_node/srt-slurm-recipes");
@@ -28,12 +28,14 @@ pub fn separate(copies: usize) -> Option<Sandbox> {
     }
     let key = Regex::new(r"^(copy\d+)-").unwrap();
     for master in MASTERS {
-        let mut folder = "=recipes/".to_owned();
+        let mut copy = None;
         let line = |line: &str| {
             if let Some(found) = key.captures(line) {
-                folder = format!("=recipes/{}/", &found[1]);
+                copy = Some(found[1].to_owned());
             }
-            line.replace("=recipes/", &folder)
+            let Some(copy) = &copy else { return line.to_owned() };
+            line.replace("=recipes/", &format!("=recipes/{copy}/"))
+                .replace("  model-prefix: ", &format!("  model-prefix: {copy}"))
         };
         sandbox.write(master, sandbox.read(master).split_inclusive('\n').map(line).collect::<String>());
     }

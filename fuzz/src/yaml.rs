@@ -47,6 +47,6 @@ fn read_as_master(bytes: &[u8]) {
     }
     let every_family: [&str; 0] = [];
     for finding in check(&repository, &CATALOG, &every_family).unwrap_or_default().iter().take(3) {
-        finding.problem.render();
+        finding.snippet.as_ref().map(|problem| problem.render());
     }
 }

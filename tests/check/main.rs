@@ -86,7 +86,7 @@ fn each_fault_is_found_by_its_own_rule_alone() {
 #[test]
 fn every_rule_has_a_case_and_a_line_in_the_docs() {
     let docs = fs::read_to_string(workspace().join("docs/checks.md")).unwrap();
-    for rule in Rule::ALL {
+    for rule in Rule::IDS {
         assert!(FAULTS.iter().any(|[.., verdict]| verdict.ends_with(&format!(" {rule}"))), "{rule}");
         assert!(docs.contains(&format!("| `{rule}` |")), "{rule}");
     }

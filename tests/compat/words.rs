@@ -3,9 +3,8 @@
 use inferx_audit::family::{Policy, Severity};
 use inferx_baseline::Reason;
 use inferx_config::check::Rule;
-use inferx_refresh::preflight::Finding;
+use inferx_refresh::preflight;
 use inferx_registry::Status;
-use serde_json::json;
 
 use crate::frozen;
 
@@ -16,7 +15,7 @@ fn rules_of(command: &str) -> Vec<String> {
 #[test]
 fn check_keeps_its_rules() {
     for id in rules_of("check") {
-        assert!(Rule::ALL.iter().any(|rule| rule.id() == id), "{id}");
+        assert!(Rule::IDS.contains(&id.as_str()), "{id}");
     }
 }
 
@@ -31,11 +30,7 @@ fn audit_keeps_its_rules() {
 #[test]
 fn preflight_keeps_its_rules() {
     for id in rules_of("preflight") {
-        let with_every_detail = json!({
-            "rule": id, "cluster": "", "severity": "error", "model": "", "path": "", "nodes": [],
-            "defects": [], "needed": 1, "architecture": "amd64", "spelling": "",
-        });
-        assert_eq!(serde_json::from_value::<Finding>(with_every_detail).unwrap().rule(), id);
+        assert!(preflight::RULES.contains(&id.as_str()), "{id}");
     }
 }
 

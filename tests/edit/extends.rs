@@ -18,9 +18,9 @@ fn inheriting() -> Tree {
     Tree::new().with(COMMON, &Tree::new().0[PAIR]).with(PAIR, child)
 }
 
-fn rules(tree: &Tree) -> Vec<(Rule, String)> {
+fn rules(tree: &Tree) -> Vec<(&'static str, String)> {
     let findings = check(&tree.repo(), &Catalog::default(), &["pair"]).unwrap();
-    findings.into_iter().map(|it| (it.rule, it.problem.to_string())).collect()
+    findings.into_iter().map(|it| (it.rule, it.snippet.unwrap().to_string())).collect()
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn later_files_win_and_the_variant_wins_over_all() {
         Vec::from_iter(flags),
         [("r", "1", at("root")), ("a", "2", at("m/a")), ("b", "3", at("b")), ("c", "4", at("m/bundle"))]
     );
-    assert_eq!(launch.files(), ["b", "m/a", "m/bundle", "root"].map(at));
+    assert_eq!(launch.files().unwrap(), ["b", "m/a", "m/bundle", "root"].map(at));
 }
 
 #[test]
@@ -60,7 +60,9 @@ fn an_inherited_image_is_bumped_unless_another_family_inherits_it_too() {
     assert!(
         matches!(refusal, Refusal::Shared { path, families, .. } if path == COMMON && families == ["bundle"])
     );
-    assert!(rules(&shared).iter().any(|(rule, text)| *rule == Rule::SharedRecipe && text.contains(COMMON)));
+    assert!(
+        rules(&shared).iter().any(|(rule, text)| *rule == Rule::SharedRecipe.id() && text.contains(COMMON))
+    );
     let tuned = shared.clone().edited(COMMON, "max-bs: 256", "max-bs: 128");
     assert_eq!(shared.violations(&tuned, &["pair"])[0].0, OtherFamily);
 }
@@ -81,7 +83,7 @@ fn the_guard_compares_what_is_merged() {
 #[test]
 fn checks_see_what_is_inherited() {
     let drifted = rules(&inheriting().edited(COMMON, "engine:1.0", "engine:0.9"));
-    assert!(drifted.iter().any(|(rule, text)| *rule == Rule::ImageDrift && text.starts_with(COMMON)));
+    assert!(drifted.iter().any(|(rule, text)| *rule == Rule::ImageDrift.id() && text.starts_with(COMMON)));
 }
 
 #[test]
@@ -103,6 +105,8 @@ fn what_cannot_be_followed_is_refused_with_its_cause() {
     ] {
         let refusal = tree.bump("pair", NEW).unwrap_err();
         assert!(matches!(&refusal, Refusal::Unreadable(it) if it.message().contains(cause)), "{refusal}");
-        assert!(rules(&tree).iter().any(|(rule, text)| *rule == Rule::MissingRecipe && text.contains(cause)));
+        assert!(
+            rules(&tree).iter().any(|(rule, text)| *rule == Rule::MissingRecipe.id() && text.contains(cause))
+        );
     }
 }

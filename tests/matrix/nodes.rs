@@ -75,6 +75,6 @@ fn a_row_without_the_field_is_counted_from_its_schema_1_recipe() {
     );
     let repository = load(&[(MASTER, FAMILIES), recipe]);
     let rows = matrix::rows(&repository, repository.family("tiny-fp8-h200-dynamo-sglang").unwrap()).unwrap();
-    assert_eq!((rows[0].node_count(), matrix::node_count(&repository, &rows[0])), (None, Some(5)));
-    assert_eq!(matrix::node_count(&load(&[(MASTER, FAMILIES)]), &rows[0]), None);
+    assert_eq!((rows[0].node_count(), matrix::node_count(&repository, &rows[0])), (None, Ok(Some(5))));
+    assert_eq!(matrix::node_count(&load(&[(MASTER, FAMILIES)]), &rows[0]), Ok(None));
 }

@@ -54,7 +54,7 @@ fn every_family_of_the_snapshot_has_a_smoke_run_a_sweep_and_a_node_count() {
             (matrix::smoke(&repository, family).unwrap(), matrix::sweep(&repository, family).unwrap());
         assert!(!smoke.is_empty() && smoke.len() <= sweep.len(), "{}", family.name());
         assert!(smoke.iter().all(|job| job.concurrencies().len() == 1), "{}", family.name());
-        assert!(matrix::node_count(&repository, &smoke[0]).is_some(), "{}", family.name());
+        assert!(matrix::node_count(&repository, &smoke[0]).unwrap().is_some(), "{}", family.name());
         let stored = serde_json::to_string(&sweep).unwrap();
         assert_eq!(serde_json::from_str::<Vec<Row>>(&stored).unwrap(), sweep);
     }

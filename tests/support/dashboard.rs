@@ -285,7 +285,10 @@ impl Published {
     /// The curves whose last run is of `date`.
     fn curves(&self, name: &str, date: &str) -> Value {
         let mut curves: BTreeMap<String, (&Run, Vec<Value>)> = BTreeMap::new();
-        for run in self.runs.iter().filter(|run| run.date.as_str() <= date) {
+        let is_named =
+            |row: &Value| self.models.get(row["model"].as_str().unwrap()).is_some_and(|it| it == name);
+        let of_model = self.runs.iter().filter(|run| run.rows.iter().any(is_named));
+        for run in of_model.filter(|run| run.date.as_str() <= date) {
             for row in run.published_rows() {
                 let (last, rows) = curves.entry(curve(&row)).or_insert((run, Vec::new()));
                 if last.id != run.id && !run.append_only {
@@ -297,9 +300,7 @@ impl Published {
         }
         let snapshot = json!({"curve_date": date, "curve_workflow_run_id": "2401", "added_later": [1]});
         let rows = curves.into_values().filter(|(last, _)| last.date == date).flat_map(|(_, rows)| rows);
-        rows.filter(|row| self.models.get(row["model"].as_str().unwrap()).is_some_and(|own| own == name))
-            .map(|row| self.shaped(merged(&row, &snapshot)))
-            .collect()
+        rows.filter(is_named).map(|row| self.shaped(merged(&row, &snapshot))).collect()
     }
 
     fn workflow_info(&self, date: &str) -> Value {

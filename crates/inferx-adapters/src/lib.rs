@@ -34,3 +34,5 @@ mod cache;
 pub mod http;
 #[cfg(feature = "_process")]
 mod process;
+#[cfg(any(feature = "files", feature = "_http"))]
+mod signals;

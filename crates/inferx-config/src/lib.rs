@@ -4,10 +4,12 @@ pub mod check;
 pub mod edit;
 pub mod engine;
 pub mod files;
-#[doc(hidden)]
+mod finding;
 pub mod launch;
 pub mod matrix;
 pub mod repo;
 #[doc(hidden)]
 pub mod shell;
 pub mod yaml;
+
+pub use finding::{Finding, Severity};

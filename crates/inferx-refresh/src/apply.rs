@@ -12,7 +12,11 @@ use inferx_config::{
 use inferx_registry::{CommitId, ImageRef};
 use inferx_report::pull::Cause;
 
-use crate::{Error, Ports, PullState, Refresher, journal::Journal, tree::Tree};
+use crate::{
+    Error, Ports, PullState, Refresher,
+    journal::Journal,
+    tree::{Tree, TreeError},
+};
 
 /// What it takes to give a working tree a validated refresh.
 #[derive(Clone, Debug)]
@@ -92,11 +96,14 @@ impl Refresher {
 
         // The journal's diffs fit only files that have the base's line endings.
         let mut converted = Changes::new();
-        for path in measured_files(family, &base).iter().chain(master_file(family, now).as_ref()) {
+        for path in measured_files(family, &base)?.iter().chain(master_file(family, now).as_ref()) {
             let (then, bytes) = (read(&base, path)?, read(now, path)?);
             converted.insert(path, bytes.clone(), with_endings_of(then.as_deref(), bytes));
         }
-        let refused = |cause: Cause| ApplyError::EditRefused(cause.sentence().en);
+        let refused = |error: TreeError| match error.cause() {
+            Ok(cause) => ApplyError::EditRefused(cause.sentence().en),
+            Err(outage) => Error::from(outage).into(),
+        };
         let edited = Tree::of(&now.with_changes(&converted).map_err(Error::from)?, family, refresh)
             .map_err(refused)?;
         let mut changes = entry?;
@@ -126,7 +133,7 @@ fn differences(family: &str, one: &Repository, other: &Repository) -> Result<BTr
     if other.family(family)?.node() != entry.node() {
         paths.insert(entry.file().to_owned());
     }
-    for path in &measured_files(family, one) | &measured_files(family, other) {
+    for path in &measured_files(family, one)? | &measured_files(family, other)? {
         let [one, other] =
             [read(one, &path)?, read(other, &path)?].map(|it| it.map(|it| with_endings(&it, b"\n")));
         paths.extend((one != other).then_some(path));
@@ -134,9 +141,9 @@ fn differences(family: &str, one: &Repository, other: &Repository) -> Result<BTr
     Ok(paths)
 }
 
-fn measured_files(family: &str, repository: &Repository) -> BTreeSet<String> {
-    let launches = Launches::new(repository);
-    repository.family(family).into_iter().flat_map(|family| launches.of(family).files()).collect()
+fn measured_files(family: &str, repository: &Repository) -> Result<BTreeSet<String>, Error> {
+    let family = repository.family(family)?;
+    Ok(Launches::of_families(repository, [family]).of(family).files()?.into_iter().collect())
 }
 
 fn master_file(family: &str, repository: &Repository) -> Option<String> {

@@ -41,7 +41,7 @@ impl Ports {
             || PortError::new(PortErrorKind::NotFound, "forge", format!("there is no commit {commit}"));
         let repository = match self.recent.get(commit) {
             Some(repository) => repository,
-            None => Repository::load(self.outages.watch(self.forge.files(commit)?.ok_or_else(missing)?))?,
+            None => Repository::load(self.forge.files(commit)?.ok_or_else(missing)?)?,
         };
         self.recent.put_first(commit, &repository);
         Ok(repository)

@@ -98,7 +98,7 @@ impl Error {
 
 impl From<Problem> for Error {
     fn from(problem: Problem) -> Self {
-        Self::Config(problem)
+        problem.outage().cloned().map_or(Self::Config(problem), Self::Port)
     }
 }
 

@@ -8,7 +8,6 @@ mod error;
 mod hash;
 mod journal;
 mod lifecycle;
-mod outage;
 mod planning;
 mod policy;
 mod ports;

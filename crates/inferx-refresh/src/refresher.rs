@@ -110,14 +110,7 @@ impl Refresher {
     }
 
     fn driver<'a>(&'a self, ports: &'a Ports, journal: &'a mut Journal, now: Timestamp) -> Driver<'a> {
-        Driver {
-            policy: &self.policy,
-            ports,
-            rivals: &self.rivals,
-            journal,
-            now,
-            since: ports.outages.since_now(),
-        }
+        Driver { policy: &self.policy, ports, rivals: &self.rivals, journal, now }
     }
 
     pub(crate) fn latest(&self, journal: &Journal) -> Option<Summary> {

@@ -2,11 +2,11 @@
 //! always pass the scope guard.
 
 use inferx_config::{
-    edit::{self, Bump, Group, changelog},
+    edit::{self, Bump, Group, PatchError, changelog},
     files::Changes,
-    repo::Repository,
+    repo::{LoadError, Repository},
 };
-use inferx_registry::ImageRef;
+use inferx_registry::{ImageRef, PortError};
 use inferx_report::pull::Cause;
 
 use crate::journal::Refresh;
@@ -26,7 +26,7 @@ impl Tree {
     }
 
     /// The candidate of `refresh` on `base`, with every repair and no changelog entry.
-    pub(crate) fn of(base: &Repository, family: &str, refresh: &Refresh) -> Result<Self, Cause> {
+    pub(crate) fn of(base: &Repository, family: &str, refresh: &Refresh) -> Result<Self, TreeError> {
         let (claim, unchanged) = (&refresh.claim, Self::guarded(base, family, Changes::new()));
         let migrated = match claim.migration.diff.as_str() {
             "" => unchanged,
@@ -37,48 +37,85 @@ impl Tree {
     }
 
     /// The tree with the new image, and what the edit has to say.
-    pub(crate) fn bumped(self, image: &ImageRef) -> Result<(Self, Vec<String>), Cause> {
-        let group = Group::new(&self.base, [self.base.family(&self.family).map_err(refused)?]);
-        let Bump { changes, notes, .. } = group.bump(&self.changes, image).map_err(refused)?;
+    pub(crate) fn bumped(self, image: &ImageRef) -> Result<(Self, Vec<String>), TreeError> {
+        let group =
+            Group::new(&self.base, [self.base.family(&self.family).map_err(|it| TreeError::new(&it, None))?]);
+        let Bump { changes, notes, .. } =
+            group.bump(&self.changes, image).map_err(|it| TreeError::new(&it, it.outage()))?;
         Ok((Self { changes, ..self }, notes.iter().map(ToString::to_string).collect()))
     }
 
-    pub(crate) fn repository(&self) -> Result<Repository, Cause> {
+    pub(crate) fn repository(&self) -> Result<Repository, TreeError> {
         if self.changes.is_empty() {
             return Ok(self.base.clone());
         }
-        self.base.with_changes(&self.changes).map_err(refused)
+        self.base.with_changes(&self.changes).map_err(|error| match error {
+            LoadError::Files(error) if error.is_transient() => TreeError::Outage(error),
+            other => TreeError::new(&other, None),
+        })
     }
 
     /// Whether the master entry and every recipe still name `image`.
-    pub(crate) fn has_image(&self, image: &ImageRef) -> bool {
-        let bump = |it: Repository| edit::bump(&it, &[it.family(&self.family).ok()?], image).ok();
-        self.repository().ok().and_then(bump).is_some_and(|bump| bump.changes.is_empty())
+    pub(crate) fn has_image(&self, image: &ImageRef) -> Result<bool, TreeError> {
+        Ok(Self::guarded(&self.repository()?, &self.family, Changes::new())
+            .bumped(image)?
+            .0
+            .changes
+            .is_empty())
     }
 
     pub(crate) fn touches_changelog(&self) -> bool {
         self.changes.get(&changelog::path(&self.base)).is_some()
     }
 
-    pub(crate) fn patched(self, diff: &str) -> Result<Self, Cause> {
+    pub(crate) fn patched(self, diff: &str) -> Result<Self, TreeError> {
         let changes =
-            edit::apply_patch(&*self.changes.over(self.base.files().clone()), diff).map_err(refused)?;
+            edit::apply_patch(&*self.changes.over(self.base.files().clone()), diff).map_err(|error| {
+                match error {
+                    PatchError::Files(error) if error.is_transient() => TreeError::Outage(error),
+                    other => TreeError::new(&other, None),
+                }
+            })?;
         self.changed(changes)
     }
 
     /// No other edit touches the changelog, so the entry goes after the base's own bytes.
-    pub(crate) fn with_changelog_entry(self, description: &str, link: Option<&str>) -> Result<Self, Cause> {
-        let changes = changelog::append(&self.base, &self.family, &[description], link).map_err(refused)?;
+    pub(crate) fn with_changelog_entry(
+        self,
+        description: &str,
+        link: Option<&str>,
+    ) -> Result<Self, TreeError> {
+        let changes = changelog::append(&self.base, &self.family, &[description], link)
+            .map_err(|it| TreeError::new(&it, it.outage()))?;
         self.changed(changes)
     }
 
-    fn changed(self, changes: Changes) -> Result<Self, Cause> {
+    fn changed(self, changes: Changes) -> Result<Self, TreeError> {
         let changes = self.changes.then(changes);
-        edit::guard_changes(&self.base, &changes, &[&self.family]).map_err(refused)?;
+        edit::guard_changes(&self.base, &changes, &[&self.family])
+            .map_err(|it| TreeError::new(&it, it.outage()))?;
         Ok(Self { changes, ..self })
     }
 }
 
-fn refused(why: impl ToString) -> Cause {
-    Cause::EditRefused(why.to_string())
+/// Why there is no tree.
+pub(crate) enum TreeError {
+    Refused(Box<Cause>),
+    /// A file could not be read just now, which says nothing about the edit.
+    Outage(PortError),
+}
+
+impl TreeError {
+    fn new(why: &impl ToString, outage: Option<&PortError>) -> Self {
+        outage
+            .cloned()
+            .map_or_else(|| Self::Refused(Cause::EditRefused(why.to_string()).into()), Self::Outage)
+    }
+
+    pub(crate) fn cause(self) -> Result<Cause, PortError> {
+        match self {
+            Self::Refused(cause) => Ok(*cause),
+            Self::Outage(error) => Err(error),
+        }
+    }
 }

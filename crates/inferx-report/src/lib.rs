@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod figures;
+pub mod findings;
 pub mod fleet;
 pub mod provenance;
 pub mod pull;

@@ -17,12 +17,10 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use inferx_config::files::Changes;
 use inferx_registry::{PortError, PortErrorKind};
-use nix::{
-    libc::O_NOFOLLOW,
-    sys::signal::{SigSet, SigmaskHow, Signal},
-};
+use nix::libc::O_NOFOLLOW;
 
 use super::paths::{error, failed, real_path};
+use crate::signals::HeldSignals;
 
 const RECORD: &str = ".inferx-write";
 /// How long to wait for another process's write.
@@ -155,22 +153,6 @@ impl Drop for Lock<'_> {
             // If it stays, the next lock finds nothing to take back and removes it.
             _ = fs::remove_file(self.root.join(RECORD));
         }
-    }
-}
-
-/// Holds the signal mask that the thread had before.
-struct HeldSignals(Option<SigSet>);
-
-impl HeldSignals {
-    fn new() -> Self {
-        let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT]);
-        Self(signals.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok())
-    }
-}
-
-impl Drop for HeldSignals {
-    fn drop(&mut self) {
-        _ = self.0.map(|mask| mask.thread_set_mask());
     }
 }
 

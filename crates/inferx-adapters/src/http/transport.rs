@@ -5,6 +5,8 @@ use std::{error::Error, sync::OnceLock, time::Duration};
 use reqwest::{blocking::Client, redirect::Policy};
 use url::{Host, Url};
 
+use crate::signals::HeldSignals;
+
 /// The pool for a URL. Plain HTTP has its own, as loading the system's certificates is slow.
 pub(super) fn pool(url: &Url) -> Result<&'static Client, &'static String> {
     static POOLS: [[OnceLock<Result<Client, String>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
@@ -26,6 +28,8 @@ fn build(secure: bool, local: bool) -> Result<Client, String> {
         .pool_idle_timeout(Duration::from_secs(15));
     let builder = if secure { builder } else { builder.tls_certs_only([]) };
     let builder = if local { builder.no_proxy() } else { builder };
+    // The client's thread must not take a signal that a write of files is holding back.
+    let _held = HeldSignals::new();
     builder.build().map_err(|error| root_cause(&error))
 }
 

@@ -6,8 +6,6 @@ mod compare;
 #[doc(hidden)]
 pub mod image;
 mod plan;
-#[doc(hidden)]
-pub mod preflight;
 mod refresh;
 
 use inferx_audit::family::Survey;

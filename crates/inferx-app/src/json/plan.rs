@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use inferx_refresh::{Cause, Outcome, Plan};
+use inferx_refresh::{Cause, Outcome, Plan, preflight::Finding};
 use inferx_registry::{Digest, ImageRef, PortError};
 use serde::{Serialize, Serializer, ser::SerializeSeq};
 
-use super::{audit::AuditDocument, baseline, image::ProvenanceDocument, preflight::FindingDocument};
+use super::{audit::AuditDocument, baseline, image::ProvenanceDocument};
 
 /// Each plan is printed as it comes, and then dropped.
 #[derive(Serialize)]
@@ -44,7 +44,7 @@ pub(super) struct Document<'a> {
     reason: Option<&'a str>,
     provenance: Option<ProvenanceDocument<'a>>,
     audit: Option<AuditDocument<'a>>,
-    preflight: Vec<FindingDocument<'a>>,
+    preflight: Vec<&'a Finding>,
     files: Vec<&'a str>,
     diff: String,
     notes: &'a [String],
@@ -92,7 +92,7 @@ impl<'a> Document<'a> {
             reason: plan.reason.as_ref().map(|reason| reason.en.as_str()),
             provenance: plan.provenance.as_ref().map(ProvenanceDocument::new),
             audit: plan.audit.as_ref().map(AuditDocument::new),
-            preflight: findings.map(|finding| FindingDocument::new(&plan.family, finding)).collect(),
+            preflight: findings.collect(),
             files: plan.changes.paths().collect(),
             diff: plan.changes.diff(),
             notes: &plan.notes,

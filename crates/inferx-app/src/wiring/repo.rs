@@ -129,7 +129,7 @@ fn find_document(files: &dyn Files, path: &Path) -> Result<Document> {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self::bad_input(problem.render())
+        problem.outage().cloned().map_or_else(|| Self::bad_input(problem.render()), Self::from)
     }
 }
 

@@ -175,9 +175,10 @@ impl Search<'_> {
         commit: &CommitId,
     ) -> Result<(), BaselineError> {
         let is_on_our_curve = |row: &&&Point| self.found.contains(&curve_of(&row.key));
-        let mut strays =
-            rows.iter().filter(is_on_our_curve).filter(|row| self.present.plan.find(row).is_empty());
-        match strays.find(|row| !self.present.explains(row)) {
+        let strays = rows.iter().filter(is_on_our_curve).filter(|row| self.present.plan.find(row).is_empty());
+        let mut strays = strays.peekable();
+        let plans = if strays.peek().is_some() { self.present.neighbours()? } else { Vec::new() };
+        match strays.find(|row| plans.iter().all(|plan| plan.find(row).is_empty())) {
             Some(row) => Err(Reason::ProvenanceUnverified.because(format_args!(
                 "run {} also published {}, which no family has now, and its commit is not at hand: \
                  `git fetch origin {commit}` may bring it",

@@ -4,6 +4,7 @@ use glob::Pattern;
 use inferx_config::{
     matrix,
     repo::{Family, FamilyError, LoadError, Repository},
+    yaml::Problem,
 };
 use inferx_registry::{CommitId, PortError};
 
@@ -61,8 +62,9 @@ impl Present<'_> {
                 Some(Err(LoadError::Files(error))) => return Err(error),
                 _ => continue,
             };
-            if let Some((name, plan)) = self.in_repository(&repository) {
-                let has_exact_fingerprints = Some(commit) == head && has_row_fingerprints(&repository, &name);
+            if let Some((name, plan)) = self.in_repository(&repository)? {
+                let has_exact_fingerprints =
+                    Some(commit) == head && has_row_fingerprints(&repository, &name)?;
                 let retuning = match repository.family(&name) {
                     Ok(then) => retuning(&run.id, (&repository, then), (self.repository, self.family))?,
                     Err(_) => None,
@@ -87,32 +89,34 @@ impl Present<'_> {
     }
 
     /// `None` if it cannot be read there. A family that did not exist yet has no points.
-    fn in_repository(self, earlier: &Repository) -> Option<(String, Plan)> {
+    fn in_repository(self, earlier: &Repository) -> Result<Option<(String, Plan)>, PortError> {
         let name = self.family.name().to_owned();
-        match earlier.family(&name) {
-            Ok(family) => Some((name, plan_of(earlier, family)?)),
+        Ok(match earlier.family(&name) {
+            Ok(family) => plan_of(earlier, family)?.map(|plan| (name, plan)),
             Err(FamilyError::Unknown { .. }) => {
-                Some(self.renamed_from(earlier).unwrap_or((name, Plan::new(&[]))))
+                Some(self.renamed_from(earlier)?.unwrap_or((name, Plan::new(&[]))))
             }
             Err(_) => None,
-        }
+        })
     }
 
     /// The one family that had this image and some of these points, and whose name is gone.
-    fn renamed_from(self, earlier: &Repository) -> Option<(String, Plan)> {
+    fn renamed_from(self, earlier: &Repository) -> Result<Option<(String, Plan)>, PortError> {
         let is_gone = |family: &&Family| !self.repository.names().any(|name| name == family.name());
         let is_ours = |point: &Planned| !self.plan.counterparts(&point.key, &point.hash).is_empty();
-        let mut candidates = (self.with_its_image(earlier).filter(is_gone))
-            .filter_map(|family| Some((family.name().to_owned(), plan_of(earlier, family)?)))
-            .filter(|(_, plan)| plan.points.iter().any(is_ours));
-        candidates.next().filter(|_| candidates.next().is_none())
+        let mut candidates = Vec::new();
+        for family in self.with_its_image(earlier).filter(is_gone) {
+            let plan = plan_of(earlier, family)?.filter(|plan| plan.points.iter().any(is_ours));
+            candidates.extend(plan.map(|plan| (family.name().to_owned(), plan)));
+        }
+        Ok(candidates.pop().filter(|_| candidates.is_empty()))
     }
 
-    /// Whether any present family with this image has a point for `row`.
-    pub(super) fn explains(self, row: &Point) -> bool {
-        let mut plans =
-            self.with_its_image(self.repository).filter_map(|family| plan_of(self.repository, family));
-        plans.any(|plan| !plan.find(row).is_empty())
+    /// The plans of the present families with this image.
+    pub(super) fn neighbours(self) -> Result<Vec<Plan>, PortError> {
+        self.with_its_image(self.repository)
+            .filter_map(|it| plan_of(self.repository, it).transpose())
+            .collect()
     }
 
     fn with_its_image(self, repository: &Repository) -> impl Iterator<Item = &Family> {
@@ -121,14 +125,15 @@ impl Present<'_> {
     }
 }
 
-fn plan_of(repository: &Repository, family: &Family) -> Option<Plan> {
-    matrix::rows(repository, family).ok().map(|rows| Plan::new(&rows))
+fn plan_of(repository: &Repository, family: &Family) -> Result<Option<Plan>, PortError> {
+    Ok(Problem::unless_broken(matrix::rows(repository, family))?.map(|rows| Plan::new(&rows)))
 }
 
 /// Fingerprints that cover the recipe too cannot be recomputed.
-fn has_row_fingerprints(repository: &Repository, name: &str) -> bool {
-    let rows = repository.family(name).ok().and_then(|family| matrix::rows(repository, family).ok());
-    rows.iter().flatten().all(|row| matrix::fingerprint(repository, row).is_some())
+fn has_row_fingerprints(repository: &Repository, name: &str) -> Result<bool, PortError> {
+    let Ok(family) = repository.family(name) else { return Ok(true) };
+    let rows = Problem::unless_broken(matrix::rows(repository, family))?;
+    Ok(rows.iter().flatten().all(|row| matrix::fingerprint(repository, row).is_some()))
 }
 
 impl Config {

@@ -4,6 +4,7 @@ use inferx_config::{
     launch::Launches,
     matrix::{self, Row, Value},
     repo::{Family, Repository},
+    yaml::Problem,
 };
 use inferx_registry::PortError;
 
@@ -48,7 +49,7 @@ pub(super) fn retuning(
     };
     // Files that were only added or only removed belong to points that have no partner.
     let mut files = if unmatched(&old, &new).is_empty() { Vec::new() } else { unmatched(&new, &old) };
-    if has_entry_changed(then, now) {
+    if has_entry_changed(then, now)? {
         files.push(now.1.file().to_owned());
     }
     Ok((!files.is_empty()).then(|| Caveat::Retuned(run.clone(), files)))
@@ -62,20 +63,20 @@ fn launch_files((repository, family): Launched<'_>) -> Result<Vec<(String, Vec<u
         let lines: Vec<_> = lines.filter(|line| line.first().is_some_and(|&first| first != b'#')).collect();
         Ok((path, lines.join(&b'\n')))
     };
-    Launches::new(repository).of(family).files().into_iter().map(code).collect()
+    Launches::of_families(repository, [family]).of(family).files()?.into_iter().map(code).collect()
 }
 
 /// Whether the master entry now gives some point another model or other variables.
-fn has_entry_changed(then: Launched<'_>, now: Launched<'_>) -> bool {
-    let [old, new] =
-        [then, now].map(|(repository, family)| matrix::rows(repository, family).unwrap_or_default());
+fn has_entry_changed(then: Launched<'_>, now: Launched<'_>) -> Result<bool, PortError> {
+    let rows = |(repository, family)| Problem::unless_broken(matrix::rows(repository, family));
+    let (old, new) = (rows(then)?.unwrap_or_default(), rows(now)?.unwrap_or_default());
     let (old_plan, new_plan) = (Plan::new(&old), Plan::new(&new));
-    old_plan.points.iter().any(|point| {
+    Ok(old_plan.points.iter().any(|point| {
         let counterparts = new_plan.counterparts(&point.key, &point.hash);
         let differs =
             |&place: &usize| settings(&old[point.jobs[0]]) != settings(&new[new_plan.points[place].jobs[0]]);
         !counterparts.is_empty() && counterparts.iter().all(differs)
-    })
+    }))
 }
 
 /// A recipe's path is left out, since recipes are compared by what they hold.

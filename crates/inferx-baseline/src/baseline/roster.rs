@@ -25,7 +25,10 @@ fn unfilled(planned: &Planned, standing: Standing) -> BaselinePoint {
 
 impl Roster {
     pub(super) fn new(repository: &Repository, family: &Family) -> Result<Self, BaselineError> {
-        let rows = matrix::rows(repository, family).map_err(|problem| Reason::Other.because(problem))?;
+        let rows = matrix::rows(repository, family).map_err(|problem| match problem.outage() {
+            Some(error) => BaselineError::Port(error.clone()),
+            None => Reason::Other.because(problem),
+        })?;
         let plan = Plan::new(&rows);
         Ok(Self {
             points: plan.points.iter().map(|planned| unfilled(planned, Standing::Current)).collect(),

@@ -1,18 +1,15 @@
 //! `inferx check`: offline lints.
 
-use std::{
-    io::{self, Write},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use clap::{Args, Subcommand, ValueEnum, builder::PossibleValuesParser};
 use inferx_app::{Context, wiring};
 use inferx_config::{
-    check::{self, Finding, Rule, Severity},
+    Finding, Severity,
+    check::{self, Rule},
     repo::{LoadError, Repository},
 };
-use inferx_report::text;
-use serde::Serialize;
+use inferx_report::findings;
 
 use crate::{
     exit::{Exit, Result},
@@ -34,7 +31,7 @@ pub(crate) struct Check {
     #[arg(value_name = "FAMILY")]
     families: Vec<String>,
     /// Leave out the findings of these rules (with commas, or repeat the option)
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_ids())]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(Rule::IDS))]
     ignore: Vec<String>,
     /// Leave out the warnings
     #[arg(long)]
@@ -42,10 +39,6 @@ pub(crate) struct Check {
     /// How to print the findings; github makes annotations in GitHub Actions
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-}
-
-fn rule_ids() -> PossibleValuesParser {
-    PossibleValuesParser::new(Rule::ALL.iter().map(|rule| rule.id()))
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -56,26 +49,13 @@ enum Format {
     Github,
 }
 
-#[derive(Serialize)]
-struct JsonReport<'a> {
-    findings: Vec<JsonFinding<'a>>,
-}
-
-#[derive(Serialize)]
-struct JsonFinding<'a> {
-    rule: &'a str,
-    severity: &'a str,
-    family: Option<&'a str>,
-    file: &'a str,
-    line: usize,
-    message: &'a str,
-}
-
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         let Self::Check(args) = self;
         let mut findings = match Repository::load(Arc::new(wiring::repo::folder(context)?)) {
-            Err(LoadError::Unreadable(problem)) => vec![Finding::invalid_file(problem)],
+            Err(LoadError::Unreadable(problem)) => {
+                vec![Finding::of(Rule::InvalidFile.id(), Severity::Error, problem)]
+            }
             loaded => {
                 let repository = loaded?;
                 // A key that may be in a broken master config is a finding, and no bad usage.
@@ -86,70 +66,24 @@ impl Command {
                 check::check(&repository, &context.settings()?.images.catalog()?, &names)?
             }
         };
-        findings.retain(|finding| args.shows(finding));
-        match args.format {
-            Format::Text => output::write(|out| write_text(out, &findings)),
-            Format::Json => {
-                output::json(&JsonReport { findings: findings.iter().map(JsonFinding::of).collect() })
-            }
-            Format::Github => {
-                output::write(|out| findings.iter().try_for_each(|finding| annotate(out, finding)))
-            }
-        }?;
-        Ok(Exit::unless(findings.iter().any(is_error)))
-    }
-}
-
-impl Check {
-    fn shows(&self, finding: &Finding) -> bool {
-        (is_error(finding) || !self.errors_only) && !self.ignore.iter().any(|id| id == finding.rule.id())
-    }
-}
-
-impl<'a> JsonFinding<'a> {
-    fn of(finding: &'a Finding) -> Self {
-        let location = finding.problem.location();
-        Self {
-            rule: finding.rule.id(),
-            severity: finding.severity.as_str(),
-            family: finding.family.as_deref(),
-            file: location.file(),
-            line: location.line(),
-            message: finding.problem.message(),
+        if let Some(outage) = findings.iter().find_map(|it| it.snippet.as_ref()?.outage()) {
+            return Err(outage.clone().into());
         }
+        findings
+            .retain(|it| (it.blocks() || !args.errors_only) && !args.ignore.iter().any(|id| id == it.rule));
+        match args.format {
+            Format::Text => output::print(text(&findings)),
+            Format::Json => output::json(&serde_json::json!({ "findings": findings })),
+            Format::Github => output::print(findings.iter().map(findings::annotation).collect::<String>()),
+        }?;
+        Ok(Exit::unless(findings.iter().any(Finding::blocks)))
     }
-}
-
-fn is_error(finding: &Finding) -> bool {
-    finding.severity == Severity::Error
 }
 
 /// Errors come last, where a terminal leaves them in view.
-fn write_text(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
-    let (errors, warnings): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| is_error(finding));
-    let colour = output::colour();
-    for finding in warnings.iter().chain(&errors) {
-        let snippet = finding.problem.render_as(finding.severity.as_str(), Some(finding.rule.id()), colour);
-        writeln!(out, "{snippet}")?;
-        if let Some(family) = &finding.family {
-            let gutter = finding.problem.location().line().to_string().len();
-            writeln!(out, "{:gutter$} = family: {}", "", text::terminal(family))?;
-        }
-        writeln!(out)?;
-    }
+fn text(findings: &[Finding]) -> String {
+    let (errors, warnings): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.blocks());
     let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
-    writeln!(out, "{}, {}", count(errors.len(), "error"), count(warnings.len(), "warning"))
-}
-
-/// A workflow command. Its escapes keep text from a config from starting another.
-fn annotate(out: &mut dyn Write, finding: &Finding) -> io::Result<()> {
-    let data = |text: &str| {
-        text::terminal(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
-    };
-    let location = finding.problem.location();
-    let file = data(location.file()).replace(':', "%3A").replace(',', "%2C");
-    let family = finding.family.as_ref().map(|family| format!("{family}: ")).unwrap_or_default();
-    let message = data(&(family + finding.problem.message()));
-    let (severity, line) = (finding.severity.as_str(), location.line());
-    writeln!(out, "::{severity} file={file},line={line},title={}::{message}", finding.rule)
+    let summary = format!("{}, {}\n", count(errors.len(), "error"), count(warnings.len(), "warning"));
+    findings::text(warnings.into_iter().chain(errors), output::colour()) + &summary
 }

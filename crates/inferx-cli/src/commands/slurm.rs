@@ -1,12 +1,13 @@
 //! `inferx check-capacity` and `inferx preflight`.
 
 use clap::{Args, Subcommand};
-use inferx_app::{Context, json::preflight::FindingDocument, settings::FILE_NAME, wiring};
+use inferx_app::{Context, settings::FILE_NAME, wiring};
 use inferx_refresh::{
     CapacityRequest, Room,
-    preflight::{Defect, Readiness, Sighting, Subject, Verdict},
+    preflight::{Defect, Finding, Readiness, Sighting, Subject, Verdict},
 };
 use inferx_registry::{Architecture, ImageRef};
+use inferx_report::findings;
 use inferx_report::text::{self, Cell, Table, Tone};
 use serde::Serialize;
 
@@ -120,7 +121,7 @@ struct PreflightDocument<'a> {
     image: String,
     blocked: bool,
     all_nodes_ready: bool,
-    findings: Vec<FindingDocument<'a>>,
+    findings: &'a [Finding],
     nodes: Vec<NodeDocument<'a>>,
 }
 
@@ -173,13 +174,12 @@ fn architectures(context: &Context, image: &ImageRef) -> Result<Vec<Architecture
 
 impl<'a> PreflightDocument<'a> {
     fn new(family: &'a str, image: &ImageRef, readiness: &'a Readiness) -> Self {
-        let findings = readiness.findings().iter().map(|finding| FindingDocument::new(family, finding));
         Self {
             family,
             image: image.to_string(),
             blocked: readiness.is_blocked(),
             all_nodes_ready: readiness.all_nodes_ready(),
-            findings: findings.collect(),
+            findings: readiness.findings(),
             nodes: readiness.sightings().map(|(cluster, seen)| NodeDocument::new(cluster, seen)).collect(),
         }
     }
@@ -201,12 +201,8 @@ impl<'a> PreflightDocument<'a> {
             (false, true) => "is ready.",
             (false, false) => "is not blocked, but its weights were not seen on every node.",
         };
-        let findings = self
-            .findings
-            .iter()
-            .map(|found| format!("{}[{}]: {}", found.severity, found.rule, found.message));
-        let lines = findings.chain([format!("{} {verdict}", self.family)]);
-        let lines: String = lines.map(|line| text::wrap(&line, output::width())).collect();
+        let lines = findings::text(self.findings, false) + &format!("{} {verdict}", self.family);
+        let lines: String = lines.lines().map(|line| text::wrap(line, output::width())).collect();
         match table.is_empty() {
             true => lines,
             false => format!("{}\n{lines}", table.terminal(output::width(), output::colour())),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Rule, Severity, finding::Report};
+use super::{Rule, report::Report};
 use crate::{
     matrix::{self, Row},
     repo::{self, Family, Repository},
@@ -32,7 +32,7 @@ pub(super) fn check(repository: &Repository, family: &Family, report: &mut Repor
 fn unknown_keys(repository: &Repository, family: &Family, report: &mut Report<'_>) {
     for key in repo::unknown_keys(family) {
         let is_rejected = repository.dialect().knows(key.name) == Some(false);
-        report.add(Rule::UnknownKey, Severity::error_if(is_rejected), key.problem);
+        report.error_if(is_rejected, Rule::UnknownKey, key.problem);
     }
 }
 
@@ -53,8 +53,11 @@ fn duplicates(family: &Family, report: &mut Report<'_>) {
 
 /// An error where the later key silently replaces another value.
 pub(super) fn duplicate_in_config(duplicate: Duplicate<'_>, report: &mut Report<'_>) {
-    let severity = Severity::error_if(duplicate.lost.value != duplicate.kept.value);
-    report.add(Rule::DuplicateKey, severity, duplicate_problem(duplicate));
+    report.error_if(
+        duplicate.lost.value != duplicate.kept.value,
+        Rule::DuplicateKey,
+        duplicate_problem(duplicate),
+    );
 }
 
 pub(super) fn duplicate_problem(Duplicate { lost, kept, .. }: Duplicate<'_>) -> Problem {
@@ -71,9 +74,5 @@ fn runner(repository: &Repository, family: &Family, report: &mut Report<'_>) {
     // Real runners carry labels that the file leaves out, so only unheard-of hardware is a sure fault.
     let may_exist = runners.has_hardware(family.hardware());
     let node = family.node().get("runner").unwrap_or(family.node());
-    report.add(
-        Rule::UnknownRunner,
-        Severity::error_if(!may_exist),
-        node.problem(runners.unknown_label(label)),
-    );
+    report.error_if(!may_exist, Rule::UnknownRunner, node.problem(runners.unknown_label(label)));
 }

@@ -2,7 +2,7 @@
 
 use inferx_registry::{Catalog, ImageRef, TagKind};
 
-use super::{Rule, Severity, finding::Report};
+use super::{Rule, report::Report};
 use crate::{
     launch::{Container, Launch, Variant},
     repo::Family,
@@ -27,11 +27,7 @@ pub(super) fn check(catalog: &Catalog, family: &Family, launch: &Launch<'_>, rep
         Ok(image) => image,
         // A squash file works, but cannot be refreshed.
         Err(problem) => {
-            return report.add(
-                Rule::InvalidImage,
-                Severity::error_if(!family.image_text().starts_with('/')),
-                problem,
-            );
+            return report.error_if(!family.image_text().starts_with('/'), Rule::InvalidImage, problem);
         }
     };
     tag(catalog, family, &image, report);
@@ -78,6 +74,6 @@ fn drift(family: &Family, master: &ImageRef, variant: &Variant<'_>, report: &mut
         let may_agree = is_one_pinned && copy.without_digest() == master.without_digest();
         let place = family.image_node().location();
         let message = format!("the recipe has {copy}, but the family has {master} ({place})");
-        report.add(Rule::ImageDrift, Severity::error_if(!may_agree), setting.value().problem(message));
+        report.error_if(!may_agree, Rule::ImageDrift, setting.value().problem(message));
     }
 }

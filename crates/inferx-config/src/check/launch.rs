@@ -1,6 +1,6 @@
 //! Lints of the files that a family launches.
 
-use super::{Rule, entry::duplicate_problem, finding::Report};
+use super::{Rule, entry::duplicate_problem, report::Report};
 use crate::{
     launch::{Index, Launch, Launches, Recipe},
     repo::{Family, RecipeRef, Repository},
@@ -26,7 +26,7 @@ pub(super) fn check(
     outside(repository, family, launch, report);
     match Index::of(repository) {
         Ok(index) => sharing(repository, &index, family, launch, report),
-        Err(problem) => report.error(Rule::MissingScript, problem),
+        Err(error) => report.error(Rule::MissingScript, Problem::unread(family.file(), error)),
     }
     patches(repository, launches, family, report);
 }
@@ -66,10 +66,7 @@ fn sharing(
         }
     }
     for message in launch.scripts().iter().filter_map(|script| message(&script.path)) {
-        report.warn(
-            Rule::SharedScript,
-            family.node().document().source().problem(family.location().span(), message),
-        );
+        report.warn(Rule::SharedScript, family.problem(message));
     }
 }
 

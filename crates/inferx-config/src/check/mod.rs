@@ -13,17 +13,19 @@
 //! ";
 //! let repository = Repository::load(Arc::new(MemoryFiles::new().with("configs/nvidia-master.yaml", master)))?;
 //! let findings = check(&repository, &Catalog::default(), &["tiny-fp8-h200-vllm"])?;
-//! assert!(findings.iter().any(|finding| finding.rule == Rule::MutableTag));
+//! assert!(findings.iter().any(|finding| finding.rule == Rule::MutableTag.id()));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod entry;
-mod finding;
 mod image;
 mod launch;
+mod report;
 mod run;
 mod variants;
 mod versions;
 
-pub use finding::{Finding, Rule, Severity};
+pub use report::Rule;
 pub use run::check;
+
+pub use crate::{Finding, Severity};

@@ -4,8 +4,9 @@ use glob::Pattern;
 use indexmap::IndexSet;
 use inferx_registry::Catalog;
 
-use super::{Finding, Rule, entry, finding::Report, image, launch, variants, versions};
+use super::{Rule, entry, image, launch, report::Report, variants, versions};
 use crate::{
+    Finding,
     edit::changelog,
     launch::Launches,
     repo::{FamilyError, Repository},
@@ -24,7 +25,9 @@ pub fn check(
         [] => repository.names().collect(),
         named => named.iter().map(AsRef::as_ref).collect(),
     };
-    let mut findings: Vec<_> = repository.lost_files().iter().cloned().map(Finding::invalid_file).collect();
+    let mut report = Report::on(None);
+    repository.lost_files().iter().for_each(|problem| report.error(Rule::InvalidFile, problem.clone()));
+    let mut findings = report.finish();
     let launches = Launches::new(repository);
     for name in names {
         let mut report = Report::on(Some(name));

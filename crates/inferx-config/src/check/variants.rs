@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Rule, finding::Report};
+use super::{Rule, report::Report};
 use crate::{
     matrix::{Recipes, Row, conflict},
     repo::{Family, Repository},

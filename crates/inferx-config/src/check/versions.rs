@@ -2,7 +2,7 @@
 
 use inferx_registry::{Catalog, CommitId, TagKind};
 
-use super::{Rule, finding::Report};
+use super::{Rule, report::Report};
 use crate::{
     launch::{Launch, Setting, Variant},
     repo::Family,

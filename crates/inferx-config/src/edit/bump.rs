@@ -3,7 +3,7 @@
 use std::fmt;
 
 use indexmap::{IndexMap, IndexSet};
-use inferx_registry::ImageRef;
+use inferx_registry::{ImageRef, PortError};
 
 use super::{Group, Misfit, OutOfScope, YamlEditor, misfit};
 use crate::{
@@ -91,7 +91,8 @@ impl Group<'_> {
         if let Some(misfit) = self.families.iter().find_map(|family| misfit(family, image)) {
             return Err(Refusal::Misfit(misfit));
         }
-        let (index, names) = (Index::of(self.repo).map_err(Refusal::Unreadable)?, self.names());
+        let (index, names) =
+            (Index::of(self.repo).map_err(|it| Refusal::Unreadable(Problem::unread(".", it)))?, self.names());
         let masters = self.masters_after(migration).map_err(Refusal::Unreadable)?;
         let migrated = self.repo.with_files(migration.over(self.repo.files().clone()));
         let launches = Launches::of_families(&migrated, self.families.iter().copied());
@@ -99,7 +100,7 @@ impl Group<'_> {
         let mut shared = IndexMap::new();
         for family in &self.families {
             let launch = launches.recipes_of(family);
-            if let Some(problem) = launch.problems().first() {
+            if let Some(problem) = launch.problems().iter().min_by_key(|it| it.outage().is_none()) {
                 return Err(Refusal::Unreadable(problem.clone()));
             }
             edit.master(family, masters.get(family.file()).unwrap_or(family.node().document()))?;
@@ -256,6 +257,17 @@ impl<'a> Edit<'a> {
     fn note(&mut self, kind: NoteKind, location: Location, message: String) {
         if !self.notes.iter().any(|known| known.location == location) {
             self.notes.push(Note { kind, location, message });
+        }
+    }
+}
+
+impl Refusal {
+    /// The failed read behind it, if another try may work. Nothing is known about the edit then.
+    pub fn outage(&self) -> Option<&PortError> {
+        match self {
+            Self::Unreadable(problem) => problem.outage(),
+            Self::OutOfScope(refusal) => refusal.outage(),
+            _ => None,
         }
     }
 }

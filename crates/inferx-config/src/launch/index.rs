@@ -6,11 +6,12 @@ use std::{
 };
 
 use indexmap::IndexSet;
+use inferx_registry::PortError;
 use memchr::memmem;
 
 use super::{
     extends::{EXTENDS, read_recipe},
-    script::Scripts,
+    script,
 };
 use crate::{
     files::Files,
@@ -30,8 +31,8 @@ pub struct Index<'r> {
 impl<'r> Index<'r> {
     /// The first call reads every launch file, and the repository keeps the result for later ones.
     ///
-    /// It fails if the files cannot be listed or read. A broken file is only its own families' problem.
-    pub fn of(repo: &'r Repository) -> Result<Self, Problem> {
+    /// It fails only in an outage. A broken file is only its own families' problem.
+    pub fn of(repo: &'r Repository) -> Result<Self, PortError> {
         let mut kept = repo.index.lock().unwrap_or_else(PoisonError::into_inner);
         let files = kept.clone().map_or_else(|| build(repo).map(Arc::new), Ok)?;
         Ok(Self { repo, files: kept.insert(files).clone() })
@@ -61,12 +62,15 @@ impl<'r> Index<'r> {
     }
 }
 
-fn build(repo: &Repository) -> Result<LaunchedFiles, Problem> {
-    let (scripts, shell) = (Scripts::read(repo)?, Shell::new(repo.files().clone()));
+fn build(repo: &Repository) -> Result<LaunchedFiles, PortError> {
+    let shell = Shell::new(repo.files().clone());
     let (mut files, mut reached) = (LaunchedFiles::new(), HashMap::new());
     for (at, family) in repo.families().iter().enumerate() {
         let recipes = family.recipes().filter_map(|recipe| Some((repo.path(recipe.path())?, false)));
-        let own = scripts.of(repo, family).into_iter().filter_map(|it| Some((repo.path(&it.ok()?)?, true)));
+        let own = Problem::unless_broken(script::pick(repo, family))?
+            .into_iter()
+            .flatten()
+            .filter_map(|it| Some((repo.path(&it.ok()?)?, true)));
         let mut launched = IndexSet::new();
         for (path, is_script) in recipes.chain(own) {
             if !reached.contains_key(&path) {
@@ -83,17 +87,19 @@ fn build(repo: &Repository) -> Result<LaunchedFiles, Problem> {
 }
 
 /// The real path of a recipe or script, then those of the files that it brings in.
-fn reach(files: &dyn Files, shell: &Shell, path: &str, is_script: bool) -> Result<Vec<String>, Problem> {
+fn reach(files: &dyn Files, shell: &Shell, path: &str, is_script: bool) -> Result<Vec<String>, PortError> {
     let unread = |error| Problem::unread(path, error);
-    let Some(real) = unless_broken(files.real_path(path).map_err(unread))? else { return Ok(Vec::new()) };
-    let bytes = unless_broken(files.read(&real).map_err(unread))?.flatten().unwrap_or_default();
+    let Some(real) = Problem::unless_broken(files.real_path(path).map_err(unread))? else {
+        return Ok(Vec::new());
+    };
+    let bytes = Problem::unless_broken(files.read(&real).map_err(unread))?.flatten().unwrap_or_default();
     let mut reached = vec![real];
     // Few files name another, and only those are worth parsing here.
     if is_script && names_a_script(&bytes) {
-        let script = unless_broken(shell.follow(&reached[0]).map_err(Problem::from))?;
+        let script = Problem::unless_broken(shell.follow(&reached[0]).map_err(Problem::from))?;
         reached.extend(script.iter().flat_map(|script| script.files()).cloned());
     } else if !is_script && memmem::find(&bytes, EXTENDS.as_bytes()).is_some() {
-        let documents = unless_broken(read_recipe(files, path))?.flatten().unwrap_or_default();
+        let documents = Problem::unless_broken(read_recipe(files, path))?.flatten().unwrap_or_default();
         reached.extend(documents.iter().map(|document| document.path().to_owned()));
     }
     Ok(reached)
@@ -104,13 +110,6 @@ fn names_a_script(text: &[u8]) -> bool {
     let mut code =
         text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii_start().starts_with(b"#"));
     code.any(|line| memmem::find_iter(line, b".sh").any(|at| !line[..at].ends_with(b"benchmark_lib")))
-}
-
-fn unless_broken<T>(read: Result<T, Problem>) -> Result<Option<T>, Problem> {
-    match read {
-        Err(problem) if problem.outage().is_some() => Err(problem),
-        read => Ok(read.ok()),
-    }
 }
 
 /// Whether an entry that cannot be read has the file's name and folder, or a script's model and precision.

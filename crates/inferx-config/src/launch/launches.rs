@@ -7,13 +7,13 @@ use std::{
 };
 
 use indexmap::{IndexMap, IndexSet};
+use inferx_registry::PortError;
 
 use super::{
     EnginePatch, Index, LaunchScript, Recipe, Variant,
     bundle::{self, Pick},
     extends::read_recipe,
-    patching,
-    script::Scripts,
+    patching, script,
 };
 use crate::{
     repo::{Family, RecipeRef, Repository},
@@ -29,7 +29,7 @@ const SETUP_SCRIPTS: &str = "benchmarks/multi_node/srt-slurm-recipes/configs";
 pub struct Launches<'r> {
     repo: &'r Repository,
     recipes: HashMap<String, RecipeFile>,
-    scripts: OnceLock<Result<Scripts, Problem>>,
+    has_scripts: OnceLock<Result<bool, Problem>>,
     shell: Shell,
 }
 
@@ -77,20 +77,19 @@ impl<'r> Launches<'r> {
     }
 
     /// For these families alone.
-    pub(crate) fn of_families<'f>(
-        repo: &'r Repository,
-        families: impl IntoIterator<Item = &'f Family>,
-    ) -> Self {
+    pub fn of_families<'f>(repo: &'r Repository, families: impl IntoIterator<Item = &'f Family>) -> Self {
         let named = families.into_iter().flat_map(Family::recipes);
         let recipes = named.filter_map(|recipe| Some((repo.path(recipe.path())?, OnceLock::new()))).collect();
         let shell = Shell::new(repo.files().clone());
-        Self { repo, recipes, scripts: OnceLock::new(), shell }
+        Self { repo, recipes, has_scripts: OnceLock::new(), shell }
     }
 
     /// What a family of this repository launches. What is wrong is in [`Launch::problems`].
     pub fn of(&self, family: &Family) -> Launch<'_> {
         let mut launch = self.recipes_of(family);
-        self.add_scripts(family, &mut launch);
+        if let Err(problem) = self.add_scripts(family, &mut launch) {
+            launch.problems.push(problem);
+        }
         self.add_setup_scripts(&mut launch);
         launch
     }
@@ -108,6 +107,7 @@ impl<'r> Launches<'r> {
     /// The steps of a family's launch that change its engine. What is in [`Launch::outside`] is not seen.
     pub fn patches_engine(&self, family: &Family) -> Result<Vec<EnginePatch>, Problem> {
         let launch = self.of(family);
+        launch.problems.iter().find(|it| it.outage().is_some()).cloned().map_or(Ok(()), Err)?;
         let mut patches: Vec<_> = launch.variants().flat_map(patching::mounts).collect();
         for LaunchScript { path } in launch.scripts.iter().chain(&launch.setup_scripts) {
             patches.extend(patching::patches_in(&self.shell.follow(path)?));
@@ -168,34 +168,21 @@ impl<'r> Launches<'r> {
         Ok(Some((documents, picks)))
     }
 
-    fn scripts(&self) -> Result<&Scripts, &Problem> {
-        self.scripts.get_or_init(|| Scripts::read(self.repo)).as_ref()
-    }
-
-    fn add_scripts(&self, family: &Family, launch: &mut Launch<'_>) {
-        if !super::script::is_needed(family) {
-            return;
-        }
-        let scripts = match self.scripts() {
-            Ok(scripts) => scripts,
-            Err(problem) => return launch.problems.push(problem.clone()),
-        };
-        for picked in scripts.of(self.repo, family) {
+    fn add_scripts(&self, family: &Family, launch: &mut Launch<'_>) -> Result<(), Problem> {
+        for picked in script::pick(self.repo, family)? {
             match picked {
                 Ok(name) => {
                     let path = self.repo.path(&name).unwrap_or_default();
-                    match self.repo.files().real_path(&path) {
-                        Ok(path) => add_once(&mut launch.scripts, LaunchScript { path }),
-                        Err(error) => launch.problems.push(Problem::unread(&path, error)),
-                    }
+                    let path = self.repo.files().real_path(&path).map_err(|it| Problem::unread(&path, it))?;
+                    add_once(&mut launch.scripts, LaunchScript { path });
                 }
-                Err(name) if scripts.are_present() => {
-                    let message = format!("there is no launch script {name}");
-                    launch.problems.push(Problem::at(&**self.repo.files(), family.location(), message));
+                Err(name) if self.has_scripts.get_or_init(|| script::are_present(self.repo)).clone()? => {
+                    launch.problems.push(family.problem(format!("there is no launch script {name}")));
                 }
                 Err(name) => launch.add_outside(OutsideKind::Script, &name, family.location()),
             }
         }
+        Ok(())
     }
 
     fn add_setup_scripts(&self, launch: &mut Launch<'_>) {
@@ -236,11 +223,13 @@ impl<'a> Launch<'a> {
         &self.scripts
     }
 
-    /// The sorted paths of its recipes, of the files that they extend, and of its scripts.
-    pub fn files(&self) -> Vec<String> {
+    /// The sorted paths of its recipes, of the files that they extend, and of its scripts. It fails
+    /// if an outage may have hidden one.
+    pub fn files(&self) -> Result<Vec<String>, PortError> {
+        self.problems.iter().find_map(Problem::outage).cloned().map_or(Ok(()), Err)?;
         let recipes = self.recipes.iter().flat_map(Recipe::documents).map(Document::path);
         let paths: BTreeSet<_> = recipes.chain(self.scripts.iter().map(|script| &*script.path)).collect();
-        paths.into_iter().map(str::to_owned).collect()
+        Ok(paths.into_iter().map(str::to_owned).collect())
     }
 
     /// What it launches from elsewhere.

@@ -1,6 +1,6 @@
 //! Picks a family's shell script the way the launchers in `runners/` do.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{collections::BTreeSet, sync::Arc};
 
 use memchr::memmem;
 
@@ -10,15 +10,6 @@ use crate::{
 };
 
 const LLM_D: &str = "llmd-vllm";
-/// Each is listed by itself, since it may be a link.
-const FOLDERS: [&str; 6] = [
-    "",
-    "single_node",
-    "single_node/fixed_seq_len",
-    "single_node/agentic",
-    "multi_node",
-    "multi_node/agentic",
-];
 
 /// A shell script of the repository that a family's jobs run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,15 +17,6 @@ const FOLDERS: [&str; 6] = [
 pub struct LaunchScript {
     /// From the repository root, with links followed.
     pub path: String,
-}
-
-/// The scripts of a repository, and how each of its launchers names them.
-#[derive(Debug)]
-pub(super) struct Scripts {
-    /// From the project root.
-    existing: BTreeSet<String>,
-    /// By the runner's name up to its `_`.
-    launchers: HashMap<String, Naming>,
 }
 
 /// The names that a launcher tries.
@@ -62,72 +44,48 @@ impl Naming {
     }
 }
 
-impl Scripts {
-    pub(super) fn read(repo: &Repository) -> Result<Self, Problem> {
-        let list = |folder: &str| {
-            let path = repo.path(folder).unwrap_or_default();
-            repo.files().list(&path).map_err(|error| Problem::unread(&path, error))
-        };
-        let in_project = |path: &String| path[repo.project_root().len()..].trim_start_matches('/').to_owned();
-        let mut existing = BTreeSet::new();
-        for folder in FOLDERS {
-            let paths = list(&format!("benchmarks/{folder}"))?;
-            existing.extend(paths.iter().filter(|path| path.ends_with(".sh")).map(in_project));
-        }
-        let mut launchers = HashMap::new();
-        for path in list("runners")? {
-            let Some(name) = path.rsplit_once("/launch_").and_then(|(_, name)| name.strip_suffix(".sh"))
-            else {
-                continue;
-            };
-            let bytes =
-                repo.files().read(&path).map_err(|error| Problem::unread(&path, error))?.unwrap_or_default();
-            if memmem::find(&bytes, b"SPEC_SUFFIX").is_some() {
-                launchers.insert(name.to_owned(), Naming::of(&bytes));
-            }
-        }
-        Ok(Self { existing, launchers })
+/// The scripts that the family's runners pick, or else the names that none of them finds. Both are from
+/// the project root.
+pub(super) fn pick(repo: &Repository, family: &Family) -> Result<BTreeSet<Result<String, String>>, Problem> {
+    let items = family.scenarios().iter().flat_map(|it| it.items().iter().map(|item| (it.workload(), item)));
+    let items: Vec<_> = items.filter(|(_, item)| runs_script(family, item)).collect();
+    let namings = if items.is_empty() { Vec::new() } else { namings(repo, family)? };
+    let tried =
+        |&(workload, item)| Vec::from_iter(namings.iter().map(|&it| names(family, workload, item, it)));
+    let mut picked = BTreeSet::new();
+    for lists in items.iter().map(tried).collect::<BTreeSet<_>>() {
+        let exists = |name: &String| read(repo, name).transpose().map(|bytes| bytes.map(|_| name.clone()));
+        let found =
+            lists.iter().filter_map(|names| names.iter().find_map(exists)).collect::<Result<Vec<_>, _>>()?;
+        picked.extend(lists.into_iter().flatten().next().filter(|_| found.is_empty()).map(Err));
+        picked.extend(found.into_iter().map(Ok));
     }
-
-    /// Whether the tree holds launch scripts at all. A copy of the configs alone does not.
-    pub(super) fn are_present(&self) -> bool {
-        self.existing.iter().any(|path| !path.contains("/srt-slurm-recipes/"))
-    }
-
-    /// The scripts that the family's runners pick, or else the names that none of them finds.
-    pub(super) fn of(&self, repo: &Repository, family: &Family) -> BTreeSet<Result<String, String>> {
-        let mut picked = BTreeSet::new();
-        for scenario in family.scenarios() {
-            for item in scenario.items().iter().filter(|item| runs_script(family, item)) {
-                let tried: Vec<_> = self
-                    .namings(repo, family)
-                    .map(|it| names(family, scenario.workload(), item, it))
-                    .collect();
-                let found =
-                    |names: &Vec<String>| names.iter().find(|name| self.existing.contains(*name)).cloned();
-                let scripts: Vec<_> = tried.iter().filter_map(found).collect();
-                if scripts.is_empty() {
-                    picked.extend(tried.into_iter().flatten().take(1).map(Err));
-                }
-                picked.extend(scripts.into_iter().map(Ok));
-            }
-        }
-        picked
-    }
-
-    fn namings(&self, repo: &Repository, family: &Family) -> impl Iterator<Item = Naming> {
-        let runners = repo.runners().with_label(family.runner()).unwrap_or_default();
-        let launchers: BTreeSet<_> = runners.iter().filter_map(|runner| runner.split('_').next()).collect();
-        let known: Vec<_> =
-            launchers.into_iter().filter_map(|name| self.launchers.get(name).copied()).collect();
-        let usual = known.is_empty().then_some(Naming::USUAL);
-        known.into_iter().chain(usual)
-    }
+    Ok(picked)
 }
 
-/// Whether any point of the family is started by a script.
-pub(super) fn is_needed(family: &Family) -> bool {
-    family.items().any(|item| runs_script(family, item))
+/// Whether the tree holds launch scripts at all. A copy of the configs alone does not.
+pub(super) fn are_present(repo: &Repository) -> Result<bool, Problem> {
+    let folder = repo.path("benchmarks").unwrap_or_default();
+    let paths = repo.files().list(&folder).map_err(|error| Problem::unread(&folder, error))?;
+    Ok(paths.iter().any(|path| path.ends_with(".sh") && !path.contains("/srt-slurm-recipes/")))
+}
+
+fn read(repo: &Repository, in_project: &str) -> Result<Option<Arc<[u8]>>, Problem> {
+    let Some(path) = repo.path(in_project) else { return Ok(None) };
+    repo.files().read(&path).map_err(|error| Problem::unread(&path, error))
+}
+
+/// A runner's launcher is named after it, up to its `_`.
+fn namings(repo: &Repository, family: &Family) -> Result<Vec<Naming>, Problem> {
+    let runners = repo.runners().with_label(family.runner()).unwrap_or_default();
+    let mut namings = Vec::new();
+    for name in runners.iter().filter_map(|runner| runner.split('_').next()).collect::<BTreeSet<_>>() {
+        let launcher = read(repo, &format!("runners/launch_{name}.sh"))?;
+        namings.extend(
+            launcher.filter(|it| memmem::find(it, b"SPEC_SUFFIX").is_some()).map(|it| Naming::of(&it)),
+        );
+    }
+    Ok(if namings.is_empty() { vec![Naming::USUAL] } else { namings })
 }
 
 /// An llm-d recipe only holds settings for its script.

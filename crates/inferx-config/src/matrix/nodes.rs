@@ -16,8 +16,8 @@ use crate::{
 /// else of its `PREFILL_NODES` and `DECODE_NODES`, else what its GPUs fill.
 ///
 /// `None` if the repository does not say enough.
-pub fn node_count(repository: &Repository, row: &Row) -> Option<u32> {
-    row.node_count().or_else(|| NodeCounter::new(repository).count(row).ok()?.ok())
+pub fn node_count(repository: &Repository, row: &Row) -> Result<Option<u32>, Problem> {
+    row.node_count().map_or_else(|| Ok(NodeCounter::new(repository).count(row)?.ok()), |it| Ok(Some(it)))
 }
 
 pub(super) struct NodeCounter<'a> {

@@ -2,7 +2,7 @@
 
 use inferx_registry::ImageRef;
 
-use super::{RecipeRef, Scenario, SearchItem, Workload};
+use super::{Scenario, SearchItem, Workload};
 use crate::yaml::{Held, Location, Node, Problem};
 
 /// One top-level entry of a master config: a model on one kind of hardware, with one image.
@@ -30,6 +30,11 @@ impl Family {
     /// Where its key is.
     pub fn location(&self) -> Location {
         self.key.node().location()
+    }
+
+    /// A problem at its key.
+    pub(crate) fn problem(&self, message: String) -> Problem {
+        self.key.node().problem(message)
     }
 
     /// The whole entry, unknown keys included.
@@ -110,11 +115,6 @@ impl Family {
     /// The search-space items of all scenarios.
     pub fn items(&self) -> impl Iterator<Item = &SearchItem> + Clone {
         self.scenarios.iter().flat_map(Scenario::items)
-    }
-
-    /// Every recipe reference, eval recipes included, in the order written and with repeats.
-    pub fn recipes(&self) -> impl Iterator<Item = RecipeRef<'_>> {
-        self.items().flat_map(|item| item.recipes(self))
     }
 
     /// A key that loading has shown to hold a string.

@@ -18,13 +18,20 @@ pub struct RecipeRef<'a> {
     is_setting: bool,
 }
 
-impl<'a> RecipeRef<'a> {
-    pub(super) fn all_of(family: &'a Family, item: &'a SearchItem) -> impl Iterator<Item = Self> {
+impl Family {
+    /// Every recipe reference, eval recipes included, in the order written and with repeats.
+    pub fn recipes(&self) -> impl Iterator<Item = RecipeRef<'_>> {
+        self.items().flat_map(|item| item.recipes(self))
+    }
+}
+
+impl SearchItem {
+    /// The recipes that it names. `family` is the one that it belongs to.
+    pub fn recipes<'a>(&'a self, family: &'a Family) -> impl Iterator<Item = RecipeRef<'a>> {
         let keys =
             [("srt-recipe", false), ("eval-srt-recipe", true)].into_iter().filter_map(|(key, is_eval)| {
-                let node = item.node().get(key)?;
-                let written = node.as_str()?;
-                Some(Self {
+                let (node, written) = (self.node().get(key)?, self.text(key)?);
+                Some(RecipeRef {
                     node,
                     written,
                     path: key_path(family, file(written)),
@@ -32,20 +39,23 @@ impl<'a> RecipeRef<'a> {
                     is_setting: false,
                 })
             });
-        let settings = item.settings().filter_map(|node| {
+        let settings = self.settings().filter_map(|node| {
             let (name, written) = node.as_str()?.split_once('=')?;
-            let is_eval = name == "EVAL_CONFIG_FILE";
-            (is_eval || name == "CONFIG_FILE").then(|| Self {
+            let (is_eval, path) =
+                (name == "EVAL_CONFIG_FILE", setting_path(family.framework(), file(written)));
+            (is_eval || name == "CONFIG_FILE").then_some(RecipeRef {
                 node,
                 written,
-                path: setting_path(family.framework(), file(written)),
+                path,
                 is_eval,
                 is_setting: true,
             })
         });
         keys.chain(settings)
     }
+}
 
+impl<'a> RecipeRef<'a> {
     /// The scalar that holds the reference.
     pub fn node(&self) -> Node<'a> {
         self.node

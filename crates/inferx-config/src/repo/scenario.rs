@@ -1,6 +1,5 @@
 //! What a family measures.
 
-use super::{Family, RecipeRef};
 use crate::yaml::{Held, Node};
 
 /// The requests that a scenario sends.
@@ -70,11 +69,6 @@ impl SearchItem {
     /// The `NAME=value` strings of its workers' `additional-settings`, prefill first.
     pub fn settings(&self) -> impl Iterator<Item = Node<'_>> {
         self.topology.workers().flat_map(Worker::settings)
-    }
-
-    /// The recipes that it names. `family` is the one that it belongs to.
-    pub fn recipes<'a>(&'a self, family: &'a Family) -> impl Iterator<Item = RecipeRef<'a>> {
-        RecipeRef::all_of(family, self)
     }
 
     pub(crate) fn text(&self, key: &str) -> Option<&str> {

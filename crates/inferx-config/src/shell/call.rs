@@ -7,6 +7,7 @@ use super::{
     machine::{Flow, Machine},
     syntax::{Assignment, Block, Name, Parts},
     value::{self, Piece, Splitter},
+    word,
 };
 
 /// Programs that may be given a server's command line without starting it.
@@ -52,11 +53,11 @@ impl Machine<'_> {
             "return" => return Flow::Returns,
             "shift" => self.shift(rest),
             "source" | "." => rest.iter().take(1).for_each(|path| self.source(span, path)),
-            "eval" => self.evaluate(span, &value::join(&value::array(rest))),
+            "eval" => self.evaluate(span, &value::join(&word::array(rest))),
             "read" | "mapfile" | "readarray" => {
                 rest.iter().filter_map(Word::literal).for_each(|name| self.replace(&name.into(), None));
             }
-            "echo" => self.print(span, || value::join(&value::array(rest))),
+            "echo" => self.print(span, || value::join(&word::array(rest))),
             _ => {
                 self.print(span, || vec![Piece::Unknown(span.clone())]);
                 if !ONLY_MENTION.contains(&program.as_str()) {
@@ -134,7 +135,7 @@ impl Machine<'_> {
             return;
         }
         self.active.push(marker);
-        let words = value::words(&Splitter::Code(None).split(code));
+        let words = word::words(&Splitter::Code(None).split(code));
         for command in words.split(|word| SEPARATORS.contains(&word.known_prefix().as_str())) {
             let redirects =
                 |word: &Word| word.known_prefix().trim_start_matches(['1', '2', '&']).starts_with(['>', '<']);
@@ -148,8 +149,7 @@ impl Machine<'_> {
     }
 
     fn source(&mut self, span: &Span, path: &Word) {
-        match candidates(span.file(), &path.known_suffix())
-            .find_map(|path| self.shell.file(&path).transpose())
+        match candidates(span.file(), &path.known_suffix()).find_map(|path| (self.include)(&path).transpose())
         {
             Some(Ok((path, _))) if self.active.iter().any(|active| **active == path) => {}
             Some(Ok((path, file))) => self.run_file(&path, &file),

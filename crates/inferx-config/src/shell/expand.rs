@@ -7,6 +7,7 @@ use super::{
     machine::Machine,
     syntax::{Block, Elements, Modifier, Parameter, Part, Parts},
     value::{self, Piece, Splitter, Value},
+    word,
 };
 
 /// The variable that holds what has been printed, so that branches merge it like any other.
@@ -19,7 +20,7 @@ impl Machine<'_> {
             value.extend(self.expand(parts, true));
             value.push(Piece::Break);
         }
-        value::words(&value)
+        word::words(&value)
     }
 
     pub(super) fn scalar(&mut self, parts: &[Part]) -> Value {
@@ -46,7 +47,7 @@ impl Machine<'_> {
 
     fn lookup(&mut self, Parameter { span, name, elements, .. }: &Parameter) -> Value {
         let stored = match (&**name, name.parse::<usize>()) {
-            ("@" | "*", _) => self.arguments.as_deref().map(value::array),
+            ("@" | "*", _) => self.arguments.as_deref().map(word::array),
             (_, Ok(position)) => self.argument(position),
             _ => self.variables.get(name).map(|value| value.to_vec()),
         };

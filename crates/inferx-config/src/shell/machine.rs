@@ -7,9 +7,10 @@ use std::{
 };
 
 use super::{
-    Condition, Gap, GapKind, Script, Shell, Span, Word,
+    Condition, Gap, GapKind, Script, Span, Word,
     syntax::{Assigned, Assignment, Block, File, Name, Statement},
     value::{self, Piece, Value},
+    word,
 };
 use crate::yaml::Problem;
 
@@ -27,10 +28,13 @@ pub(super) enum Flow {
     Exits,
 }
 
+/// A file that a script brings in, with its real path.
+pub(super) type Included = (String, Arc<File>);
+type Include<'a> = &'a dyn Fn(&str) -> Result<Option<Included>, Problem>;
 type Variable = Option<Arc<Value>>;
 
 pub(super) struct Machine<'a> {
-    pub(super) shell: &'a Shell,
+    pub(super) include: Include<'a>,
     pub(super) script: Script,
     /// The first file that it brings in and that cannot be read.
     pub(super) unreadable: Option<Problem>,
@@ -55,9 +59,9 @@ pub(super) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn follow(shell: &'a Shell, path: &str, file: &File) -> Result<Script, Problem> {
+    pub(super) fn follow(include: Include<'a>, path: &str, file: &File) -> Result<Script, Problem> {
         let mut machine = Self {
-            shell,
+            include,
             script: Script::default(),
             unreadable: None,
             variables: HashMap::new(),
@@ -172,7 +176,7 @@ impl<'a> Machine<'a> {
             Assigned::Array(elements) => {
                 let words = self.words(elements);
                 self.script.arrays.entry(name.clone()).or_default().extend(words.iter().cloned());
-                value::array(&words)
+                word::array(&words)
             }
         };
         let keeps = *appends || matches!(value, Assigned::Element(_));

@@ -21,9 +21,11 @@
 //! ```
 
 mod call;
+mod condition;
 mod expand;
 mod lower;
 mod machine;
+mod reader;
 mod script;
 mod server;
 mod span;
@@ -33,7 +35,9 @@ mod tests;
 mod value;
 mod word;
 
-pub use script::{Assignment, Command, Gap, GapKind, Script, Shell, ShellError};
+pub use condition::Condition;
+pub use reader::{Shell, ShellError};
+pub use script::{Assignment, Command, Gap, GapKind, Script};
 pub use server::{Export, Server};
 pub use span::Span;
-pub use word::{Condition, Word};
+pub use word::Word;

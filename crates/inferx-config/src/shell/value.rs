@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Condition, Span, Word};
+use super::{Condition, Span};
 
 /// More partial words than this at once are not told apart.
 pub(super) const MAX_ALTERNATIVES: usize = 64;
@@ -31,7 +31,7 @@ pub(super) enum Piece {
 pub(super) struct Choice {
     pub(super) arms: Vec<(Condition, Value)>,
     weight: usize,
-    breaks: bool,
+    pub(super) breaks: bool,
 }
 
 impl Piece {
@@ -115,20 +115,6 @@ pub(super) fn join(value: &[Piece]) -> Value {
     value.iter().map(joined).collect()
 }
 
-/// Words as an array's elements.
-pub(super) fn array(words: &[Word]) -> Value {
-    let mut value = Value::new();
-    for word in words {
-        let element = word.pieces.iter().cloned().chain([Piece::Break]);
-        if word.condition.is_conditional() {
-            value.push(Piece::choice(vec![(word.condition.clone(), element.collect())]));
-        } else {
-            value.extend(element);
-        }
-    }
-    value
-}
-
 /// How text is cut into words.
 #[derive(Clone, Copy)]
 pub(super) enum Splitter {
@@ -181,39 +167,4 @@ impl Splitter {
         }
         out.extend((start < text.len()).then(|| Piece::Text(span.slice(start..text.len()))));
     }
-}
-
-/// Cuts a value at its breaks. A choice within one word stays in that word.
-pub(super) fn words(value: &[Piece]) -> Vec<Word> {
-    let mut done = Vec::new();
-    let open = gather(value, &Condition::default(), vec![Word::default()], &mut done);
-    done.extend(open.into_iter().filter(Word::exists));
-    done
-}
-
-fn gather(value: &[Piece], within: &Condition, mut open: Vec<Word>, done: &mut Vec<Word>) -> Vec<Word> {
-    let fresh = || Word { pieces: Value::new(), condition: within.clone() };
-    for piece in value {
-        match piece {
-            Piece::Break => {
-                done.extend(open.drain(..).filter(Word::exists));
-                open.push(fresh());
-            }
-            Piece::Choice(choice) if choice.breaks => {
-                let mut after = Vec::new();
-                for (condition, arm) in
-                    choice.arms.iter().filter(|(condition, _)| !condition.excludes(within))
-                {
-                    let entering = open.iter().filter_map(|word| word.under(condition)).collect();
-                    after.extend(gather(arm, &within.and(condition), entering, done));
-                }
-                if after.len() > MAX_ALTERNATIVES {
-                    done.extend(after.drain(..).filter(Word::exists));
-                }
-                open = if after.iter().any(Word::exists) { after } else { vec![fresh()] };
-            }
-            other => open.iter_mut().for_each(|word| word.pieces.push(other.clone())),
-        }
-    }
-    open
 }

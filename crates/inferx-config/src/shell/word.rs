@@ -1,49 +1,11 @@
-//! The words of a command, and the branches that lead to them.
+//! The words of a command.
 
 use std::ops::Range;
 
 use super::{
-    Span,
+    Condition, Span,
     value::{self, MAX_ALTERNATIVES, Piece, Value},
 };
-
-/// The branches that must be taken for something to happen.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Condition(Vec<Turn>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Turn {
-    branch: usize,
-    arm: usize,
-}
-
-impl Condition {
-    pub(super) fn arm(branch: usize, arm: usize) -> Self {
-        Self(vec![Turn { branch, arm }])
-    }
-
-    pub(super) fn and(&self, other: &Self) -> Self {
-        let mut turns = [self.0.as_slice(), &other.0].concat();
-        turns.sort_unstable();
-        turns.dedup();
-        Self(turns)
-    }
-
-    /// Whether any branch is needed.
-    pub fn is_conditional(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    /// Whether the two need different arms of one branch, and so never hold together.
-    pub fn excludes(&self, other: &Self) -> bool {
-        self.0.iter().any(|a| other.0.iter().any(|b| a.branch == b.branch && a.arm != b.arm))
-    }
-
-    /// Whether `other` holds whenever this does.
-    pub fn implies(&self, other: &Self) -> bool {
-        other.0.iter().all(|turn| self.0.contains(turn))
-    }
-}
 
 /// One word after expansion.
 #[derive(Clone, Debug, Default)]
@@ -171,4 +133,53 @@ fn spell(pieces: &[Piece], mut forms: Vec<Word>) -> Vec<Word> {
         forms.iter_mut().for_each(|form| form.pieces.extend(plain.clone()));
     }
     forms
+}
+
+/// Words as an array's elements.
+pub(super) fn array(words: &[Word]) -> Value {
+    let mut value = Value::new();
+    for word in words {
+        let element = word.pieces.iter().cloned().chain([Piece::Break]);
+        if word.condition.is_conditional() {
+            value.push(Piece::choice(vec![(word.condition.clone(), element.collect())]));
+        } else {
+            value.extend(element);
+        }
+    }
+    value
+}
+
+/// Cuts a value at its breaks. A choice within one word stays in that word.
+pub(super) fn words(value: &[Piece]) -> Vec<Word> {
+    let mut done = Vec::new();
+    let open = gather(value, &Condition::default(), vec![Word::default()], &mut done);
+    done.extend(open.into_iter().filter(Word::exists));
+    done
+}
+
+fn gather(value: &[Piece], within: &Condition, mut open: Vec<Word>, done: &mut Vec<Word>) -> Vec<Word> {
+    let fresh = || Word { pieces: Value::new(), condition: within.clone() };
+    for piece in value {
+        match piece {
+            Piece::Break => {
+                done.extend(open.drain(..).filter(Word::exists));
+                open.push(fresh());
+            }
+            Piece::Choice(choice) if choice.breaks => {
+                let mut after = Vec::new();
+                for (condition, arm) in
+                    choice.arms.iter().filter(|(condition, _)| !condition.excludes(within))
+                {
+                    let entering = open.iter().filter_map(|word| word.under(condition)).collect();
+                    after.extend(gather(arm, &within.and(condition), entering, done));
+                }
+                if after.len() > MAX_ALTERNATIVES {
+                    done.extend(after.drain(..).filter(Word::exists));
+                }
+                open = if after.iter().any(Word::exists) { after } else { vec![fresh()] };
+            }
+            other => open.iter_mut().for_each(|word| word.pieces.push(other.clone())),
+        }
+    }
+    open
 }

@@ -156,6 +156,14 @@ impl Problem {
         Self::new(location, message, text)
     }
 
+    /// `None` in place of a fault of the file, for a reader that can do without it. An outage is still an error.
+    pub fn unless_broken<T>(read: Result<T, Self>) -> Result<Option<T>, PortError> {
+        match read {
+            Err(Self { outage: Some(error), .. }) => Err(*error),
+            read => Ok(read.ok()),
+        }
+    }
+
     /// Where it is.
     pub fn location(&self) -> &Location {
         &self.location

@@ -28,8 +28,8 @@ use self::{
 use crate::{
     BranchMove, Cancellation, Error, Policy, Ports, Progress, Run, Step,
     journal::{Event, Intent, Journal, Refresh, Turn},
-    outage::Since,
     planning::Rivals,
+    tree::TreeError,
 };
 
 /// What one step works with.
@@ -39,7 +39,6 @@ pub(crate) struct Driver<'a> {
     pub(crate) rivals: &'a Rivals,
     pub(crate) journal: &'a mut Journal,
     pub(crate) now: Timestamp,
-    pub(crate) since: Since,
 }
 
 /// Why an action was not carried out to its end.
@@ -70,6 +69,15 @@ impl From<PortError> for Halt {
 impl From<Cause> for Halt {
     fn from(cause: Cause) -> Self {
         Self::Conclude(cause.into())
+    }
+}
+
+impl From<TreeError> for Halt {
+    fn from(error: TreeError) -> Self {
+        match error {
+            TreeError::Refused(cause) => Self::Conclude(cause),
+            TreeError::Outage(error) => error.into(),
+        }
     }
 }
 
@@ -105,7 +113,7 @@ impl Driver<'_> {
             Err(Halt::Overtaken) => Ok(Progress::Advanced(Step::overtaken())),
             Err(Halt::Until(until)) => Ok(Progress::Waiting(until, step)),
             Err(Halt::Conclude(cause)) => self.carry_out(refresh, Action::Conclude(*cause)),
-            Err(Halt::Error(error)) => Err(self.since.blame(error)),
+            Err(Halt::Error(error)) => Err(error),
         }
     }
 
@@ -173,7 +181,6 @@ impl Driver<'_> {
     }
 
     fn record(&mut self, event: Event) -> Acted {
-        self.since.all_was_read()?;
         match self.journal.append(&*self.ports.store, self.now, event)? {
             Turn::Won => Ok(()),
             Turn::Lost => Err(Halt::Overtaken),

@@ -74,8 +74,8 @@ impl Driver<'_> {
         // Somebody else may have begun since the family was claimed.
         let repository = self.ports.repository_at(refresh.base())?;
         let family = repository.family(self.journal.family()).map_err(Error::from)?;
-        let others = self.rivals.look(self.ports, self.policy)?.without_branch(&claim.branch);
-        if let Some(rival) = others.against(&repository, &Launches::new(&repository), family) {
+        let others = self.rivals.look(self.ports, self.policy, &repository)?.without_branch(&claim.branch);
+        if let Some(rival) = others.against(&repository, &Launches::new(&repository), family)? {
             return Err(Cause::Contested(rival).into());
         }
 

@@ -10,7 +10,7 @@ use super::{Acted, Driver, Halt, audit_repairer::AuditRepairer};
 use crate::{
     Error, RepairRequest, Repairer,
     journal::{Edit, Ended, Event, Refresh},
-    tree::Tree,
+    tree::{Tree, TreeError},
 };
 
 impl Driver<'_> {
@@ -30,12 +30,17 @@ impl Driver<'_> {
         // A repair must change something, stay within the family's scope, and leave the image and
         // the changelog to the refresh.
         let holds = |diff: &str| {
-            let after = tree.clone().patched(diff).ok().filter(|after| after.changes.diff() != request.diff);
-            after.is_some_and(|after| after.has_image(&claim.image) && !after.touches_changelog())
+            let after = tree.clone().patched(diff)?;
+            Ok(after.changes.diff() != request.diff
+                && !after.touches_changelog()
+                && after.has_image(&claim.image)?)
         };
         let given = self.ports.repairers.iter().map(|repairer| &**repairer);
         for repairer in [&audit as &dyn Repairer].into_iter().chain(given) {
-            let Some(patch) = repairer.repair(&request)?.filter(|patch| holds(&patch.diff)) else { continue };
+            let Some(patch) = repairer.repair(&request)? else { continue };
+            if !holds(&patch.diff).or_else(|error: TreeError| error.cause().map(|_| false))? {
+                continue;
+            }
             let change = match patch.migrations {
                 Some(migrations) => Change::Migrations(migrations),
                 None => Change::Patch(self.policy.diagnoser.redact(&patch.summary)),
@@ -54,7 +59,7 @@ impl Driver<'_> {
         request.diagnosis.clone_from(&ended.diagnosis);
         request.log = self.excerpt(ended)?;
         request.diff = tree.changes.diff();
-        for path in Launches::new(repository).of(family).files() {
+        for path in Launches::new(repository).of(family).files()? {
             let text =
                 repository.files().read(&path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
             request.files.extend(text.map(|text| (path, text)));

@@ -15,9 +15,7 @@ impl Case<'_, '_> {
     /// Claims the family on `base`, or ends its refresh before it has begun. Gives the journal as
     /// it is afterwards.
     pub(crate) fn begin(&self, base: &CommitId) -> Result<(Progress, Journal), Error> {
-        let (plan, mut journal) = (self.examine(), self.journal.clone());
-        self.planner.since.all_was_read()?;
-        let mut plan = plan?;
+        let (mut plan, mut journal) = (self.examine()?, self.journal.clone());
         if let Some(error) = plan.unanswered.pop() {
             return Err(error.into());
         }

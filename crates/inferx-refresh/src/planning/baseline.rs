@@ -1,7 +1,7 @@
 //! The baseline of a plan: the policy's own, else the published one, else the last validated refresh.
 
 use inferx_baseline::{Baseline, BaselineError, Caveat, Reason, Source, coverage};
-use inferx_config::matrix;
+use inferx_config::{matrix, yaml::Problem};
 use inferx_report::{
     figures,
     pull::{BaselineFault, Cause},
@@ -29,7 +29,7 @@ pub(super) fn freeze(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> 
     };
     match found {
         Some(Ok(baseline)) => {
-            if let Some(lacking) = unplanned(case, &baseline) {
+            if let Some(lacking) = unplanned(case, &baseline)? {
                 refuse(Reason::PointMismatch, &lacking);
             }
             plan.baseline = Some(baseline);
@@ -43,10 +43,11 @@ pub(super) fn freeze(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> 
 }
 
 /// The baseline's points that the family no longer has, for which no sweep could be verified.
-fn unplanned(case: &Case<'_, '_>, baseline: &Baseline) -> Option<String> {
-    let lacking = coverage::planned(baseline, &matrix::sweep(case.planner.repository, case.family).ok()?);
+fn unplanned(case: &Case<'_, '_>, baseline: &Baseline) -> Result<Option<String>, Error> {
+    let jobs = Problem::unless_broken(matrix::sweep(case.planner.repository, case.family))?;
+    let lacking = jobs.map(|jobs| coverage::planned(baseline, &jobs)).unwrap_or_default();
     let sentences: Vec<_> = lacking.iter().map(|it| figures::shortfall(it).en).collect();
-    (!sentences.is_empty()).then(|| sentences.join("; "))
+    Ok((!sentences.is_empty()).then(|| sentences.join("; ")))
 }
 
 fn given_or_published(Case { planner, family, .. }: &Case<'_, '_>) -> Found {
@@ -77,7 +78,7 @@ fn last_validated(case: &Case<'_, '_>) -> Result<Found, Error> {
         }
         // Without the files that were measured, nothing shows that today's are the same.
         None => {
-            let files = case.planner.launches.of(family).files();
+            let files = case.planner.launches.of(family).files()?;
             baseline.caveats.push(Caveat::Retuned(run.clone(), files));
         }
     }

@@ -4,7 +4,7 @@ use inferx_audit::family::{Upgrade, Verdict};
 use inferx_config::{launch::EnginePatch, repo::Family};
 use inferx_registry::{Architecture, Provenance, Timestamp};
 use inferx_report::{
-    provenance,
+    findings, provenance,
     pull::{Cause, Proposal, Rival, finding_sentence},
     text::Bilingual,
 };
@@ -13,8 +13,8 @@ use super::{Plan, Planner, Request, baseline, capacity::clusters_without_room, i
 use crate::{
     BranchMove, Error, Occasion, PullState, SweepProof,
     journal::{Journal, Subject},
-    preflight::{self, Severity},
-    tree::Tree,
+    preflight,
+    tree::{Tree, TreeError},
 };
 
 /// Adds what it finds to the plan: evidence, an obstacle or an unanswered question.
@@ -77,7 +77,7 @@ impl Case<'_, '_> {
         proposal.waivers = &plan.waivers;
         proposal.image_facts = plan.reason.iter().cloned().chain(provenance::facts(new)).collect();
         proposal.notes =
-            plan.notes.iter().map(Bilingual::same).chain(findings.map(|it| it.sentence())).collect();
+            plan.notes.iter().map(Bilingual::same).chain(findings.map(findings::sentence)).collect();
         proposal.has_no_manifest = proof == Some(SweepProof::RegeneratedMatrix);
         let policy = self.planner.policy;
         plan.description = Some(proposal.describe(&policy.title_prefix, policy.languages));
@@ -111,7 +111,7 @@ fn other_work(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
         return Ok(());
     }
     let planner = case.planner;
-    let rival = planner.other_work()?.against(planner.repository, &planner.launches, case.family);
+    let rival = planner.other_work()?.against(planner.repository, &planner.launches, case.family)?;
     if let Some(Rival::Branch(name)) = &rival {
         plan.leftover = leftover(case, name)?;
     }
@@ -161,7 +161,7 @@ fn settings_and_edit(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> 
     }
     match Tree::guarded(planner.repository, family.name(), plan.migration.clone()).bumped(&new.image) {
         Ok((tree, notes)) => (plan.changes, plan.notes) = (tree.changes, notes),
-        Err(cause) => plan.obstacles.push(cause),
+        Err(error) => plan.obstacles.push(error.cause()?),
     }
     Ok(())
 }
@@ -179,9 +179,11 @@ fn patching(patches: &[EnginePatch]) -> Option<Cause> {
 /// The entry is only appended after the smoke run, which is too late to find that it cannot be.
 fn changelog(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
     let unchanged = || Tree::guarded(case.planner.repository, case.family.name(), Default::default());
-    let refusal = || unchanged().with_changelog_entry("Update the image.", None).err();
+    let refusal = || {
+        unchanged().with_changelog_entry("Update the image.", None).err().map(TreeError::cause).transpose()
+    };
     if plan.provenance.is_some() {
-        plan.obstacles.extend(case.planner.changelog_refusal.get_or_init(refusal).clone());
+        plan.obstacles.extend(case.planner.changelog_refusal.get_or_init(refusal).clone()?);
     }
     Ok(())
 }
@@ -194,8 +196,8 @@ fn preflight(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
     let probe = planner.ports.probe.as_deref().filter(|_| !case.is_dry_run);
     let readiness = planner.policy.preflight.check(&subject, probe)?;
     if readiness.is_blocked() {
-        let faults = readiness.findings().iter().filter(|finding| finding.severity() == Severity::Error);
-        plan.obstacles.push(Cause::Unready(faults.map(|finding| finding.sentence()).collect()));
+        let faults = readiness.findings().iter().filter(|finding| finding.blocks());
+        plan.obstacles.push(Cause::Unready(faults.map(findings::sentence).collect()));
     }
     plan.readiness = Some(readiness);
     Ok(())

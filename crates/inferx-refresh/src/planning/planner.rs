@@ -8,14 +8,13 @@ use std::{
 
 use inferx_audit::family::Auditor;
 use inferx_config::{launch::Launches, repo::Repository};
-use inferx_registry::{ImagePolicy, ImageRef, Resolver, Timestamp};
+use inferx_registry::{ImagePolicy, ImageRef, PortError, Resolver, Timestamp};
 use inferx_report::pull::Cause;
 
 use super::{Case, Plan, Request, Rivals, remembered::Remembered, rivals::OtherWork};
 use crate::{
     Error, Policy, Ports,
     journal::{Journal, Subject},
-    outage::Since,
 };
 
 /// The journals that could be read, and the fault of each other one by family.
@@ -31,9 +30,7 @@ pub struct Planner<'a> {
     pub(crate) resolver: Resolver<'a>,
     pub(super) dashboard: Option<Remembered<'a>>,
     pub(super) auditor: Auditor<'a>,
-    pub(super) changelog_refusal: OnceLock<Option<Cause>>,
-    /// It remembers a failed read too, so an outage taints all of its later plans.
-    pub(super) since: Since,
+    pub(super) changelog_refusal: OnceLock<Result<Option<Cause>, PortError>>,
     rivals: &'a Rivals,
     other_work: OnceLock<Result<OtherWork, Error>>,
     journals: OnceLock<Result<Journals, Error>>,
@@ -56,7 +53,6 @@ impl<'a> Planner<'a> {
             dashboard: ports.dashboard.as_deref().map(Remembered::new),
             auditor: Auditor::new(repository, &*ports.engines, &policy.audit),
             changelog_refusal: OnceLock::new(),
-            since: ports.outages.since_now(),
             rivals,
             other_work: OnceLock::new(),
             journals: OnceLock::new(),
@@ -109,7 +105,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn other_work(&self) -> Result<&OtherWork, Error> {
         self.other_work
-            .get_or_init(|| self.rivals.look(self.ports, self.policy))
+            .get_or_init(|| self.rivals.look(self.ports, self.policy, self.repository))
             .as_ref()
             .map_err(Error::clone)
     }

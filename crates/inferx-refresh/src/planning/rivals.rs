@@ -38,7 +38,7 @@ struct Touched {
 }
 
 impl Rivals {
-    pub(crate) fn look(&self, ports: &Ports, policy: &Policy) -> Result<OtherWork, Error> {
+    pub(crate) fn look(&self, ports: &Ports, policy: &Policy, main: &Repository) -> Result<OtherWork, Error> {
         let (forge, mut branches) = (&ports.forge, BTreeSet::new());
         for prefix in ["klaud", &policy.branch_prefix] {
             branches.extend(forge.branches(prefix)?.into_iter().map(|branch| branch.name));
@@ -48,7 +48,7 @@ impl Rivals {
         for pull in forge.open_pulls()? {
             let touched = match known.get(&(pull.number, pull.head.clone())) {
                 Some(touched) => touched.clone(),
-                None => Touched::by(ports, &pull)?.into(),
+                None => Touched::by(ports, &pull, main)?.into(),
             };
             pulls.push((pull, touched));
         }
@@ -71,10 +71,10 @@ impl OtherWork {
         repository: &Repository,
         launches: &Launches<'_>,
         family: &Family,
-    ) -> Option<Rival> {
+    ) -> Result<Option<Rival>, Error> {
         let (family_id, candidate_id) = ids(repository, family);
         let prefixes = || CANDIDATE_PREFIXES.into_iter().chain([self.own_prefix.as_str()]);
-        let files = if self.pulls.is_empty() { Vec::new() } else { launches.of(family).files() };
+        let files = if self.pulls.is_empty() { Vec::new() } else { launches.of(family).files()? };
         let overlaps = |(pull, touched): &&(Pull, Arc<Touched>)| {
             prefixes().any(|prefix| pull.branch.starts_with(&format!("{prefix}{family_id}-")))
                 || touched.families.contains(family.name())
@@ -83,7 +83,7 @@ impl OtherWork {
         let candidates = prefixes().map(|prefix| format!("{prefix}{candidate_id}"));
         let mut claims = [format!("{CLAIM_PREFIX}{family_id}")].into_iter().chain(candidates);
         let pull = self.pulls.iter().find(overlaps).map(|(pull, _)| Rival::Pull(pull.number));
-        pull.or_else(|| claims.find(|name| self.branches.contains(name)).map(Rival::Branch))
+        Ok(pull.or_else(|| claims.find(|name| self.branches.contains(name)).map(Rival::Branch)))
     }
 }
 
@@ -99,11 +99,14 @@ pub(crate) fn ids(repository: &Repository, family: &Family) -> (String, String) 
 }
 
 impl Touched {
-    fn by(ports: &Ports, pull: &Pull) -> Result<Self, Error> {
+    fn by(ports: &Ports, pull: &Pull, main: &Repository) -> Result<Self, Error> {
         let diff = ports.forge.pull_diff(pull)?;
         let paths: BTreeSet<_> = diff.paths.into_iter().collect();
         let mut families = BTreeSet::new();
-        if paths.iter().any(|path| path.ends_with("-master.yaml")) {
+        if paths
+            .iter()
+            .any(|path| path.ends_with("-master.yaml") || main.masters().any(|it| it.path() == path))
+        {
             let (before, after) = (readable(ports, &diff.merge_base)?, readable(ports, &pull.head)?);
             for (one, other) in [(&before, &after), (&after, &before)] {
                 let kept = |family: &Family| {

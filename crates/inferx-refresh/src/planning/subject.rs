@@ -16,7 +16,7 @@ impl Subject {
         let entry =
             serde_json::to_vec(&family.node()).map_err(|error| family.node().problem(error.to_string()))?;
         let mut config = short_hash(&[&entry]);
-        for path in launches.of(family).files() {
+        for path in launches.of(family).files()? {
             config = short_hash(&[&config, &path, &repository.files().read(&path)?.unwrap_or_default()]);
         }
         let (model, clusters) = (family.model().to_owned(), clusters(repository, family));

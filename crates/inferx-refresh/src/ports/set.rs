@@ -7,7 +7,7 @@ use inferx_baseline::Dashboard;
 use inferx_registry::{Registry, Upstream};
 
 use super::{Capacity, Checker, Forge, Repairer, Runner, Store};
-use crate::{Error, MissingPort, commits::Recent, outage::Outages, preflight::Probe};
+use crate::{Error, MissingPort, commits::Recent, preflight::Probe};
 
 /// Everything outside that a [`Refresher`](crate::Refresher) may talk to.
 ///
@@ -28,7 +28,6 @@ pub struct Ports {
     runner: Option<Arc<dyn Runner>>,
     /// What was read from `forge`, and so belongs with it.
     pub(crate) recent: Arc<Recent>,
-    pub(crate) outages: Outages,
 }
 
 impl Ports {
@@ -53,7 +52,6 @@ impl Ports {
             checker: None,
             runner: None,
             recent: Arc::default(),
-            outages: Outages::default(),
         }
     }
 

@@ -29,12 +29,12 @@ impl Preflight {
     }
 
     /// Checks each cluster. Without a probe, or when it fails, the static checks still run.
-    /// Fails only if the family's matrix cannot be generated.
+    /// Fails only if the family's matrix cannot be generated, or a launcher cannot be read.
     pub fn check(&self, subject: &Subject<'_>, probe: Option<&dyn Probe>) -> Result<Readiness, Problem> {
         let nodes_needed = subject.nodes_needed()?;
         let mut readiness = Readiness { all_nodes_ready: true, ..Readiness::default() };
-        for site in Site::all(subject, &self.clusters) {
-            let weights = Weights::locate(&site);
+        for site in Site::all(subject, &self.clusters)? {
+            let weights = Weights::locate(&site)?;
             let request = ProbeRequest::new(site.id, weights.checkpoints(), nodes_needed);
             let answer = probe.map_or(Ok(None), |probe| probe.survey(&request));
             let reason = answer.as_ref().err().map(|error| error.message().to_owned());
@@ -52,7 +52,8 @@ impl Preflight {
             readiness.all_nodes_ready &= weights.all_seen_ready(&survey);
             readiness.sightings.extend(survey.sightings.into_iter().map(|seen| (site.id.to_owned(), seen)));
         }
-        readiness.findings.sort_by_key(|finding| Reverse(finding.severity()));
+        readiness.findings.iter_mut().for_each(|it| it.family = Some(subject.family.name().to_owned()));
+        readiness.findings.sort_by_key(|finding| Reverse(finding.severity));
         Ok(readiness)
     }
 }

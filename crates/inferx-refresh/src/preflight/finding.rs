@@ -1,10 +1,10 @@
 //! What a preflight has to say, in both languages.
 
-use std::{fmt, mem};
+use std::mem;
 
+use inferx_config::{Finding, Severity};
 use inferx_registry::Architecture;
 use inferx_report::text::Bilingual;
-use serde::{Deserialize, Serialize};
 
 use super::Defect;
 
@@ -12,28 +12,12 @@ use super::Defect;
 const NAMED_FILES: usize = 3;
 const NAMED_NODES: usize = 20;
 
+/// The ids of the preflight's checks.
+pub const RULES: &[&str] = <Fact as strum::VariantNames>::VARIANTS;
+
 /// One fact about one cluster. It holds no capacity figure.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    cluster: String,
-    severity: Severity,
-    #[serde(flatten)]
-    fact: Fact,
-}
-
-/// Whether a finding stops a refresh.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Severity {
-    /// A risk, or something that could not be checked.
-    Warning,
-    /// A proven fault: no run is started.
-    Error,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "rule", rename_all = "kebab-case")]
+#[derive(strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 pub(super) enum Fact {
     ModelNotStaged { model: String },
     ModelUndeclared { model: String },
@@ -50,52 +34,19 @@ pub(super) enum Fact {
 }
 
 impl Fact {
+    /// The finding, whose details are its `cluster` and the `nodes` that are not ready.
     pub(super) fn on(self, cluster: &str, severity: Severity) -> Finding {
-        Finding { cluster: cluster.to_owned(), severity, fact: self }
-    }
-}
-
-impl Finding {
-    /// The id of the check, such as `checkpoint-not-ready`.
-    pub fn rule(&self) -> &'static str {
-        match self.fact {
-            Fact::ModelNotStaged { .. } => "model-not-staged",
-            Fact::ModelUndeclared { .. } => "model-undeclared",
-            Fact::ModelPathUnknown { .. } => "model-path-unknown",
-            Fact::DownloadRace { .. } => "download-race",
-            Fact::CheckpointNotReady { .. } => "checkpoint-not-ready",
-            Fact::NodesUnknown { .. } => "nodes-unknown",
-            Fact::NotProbed { .. } => "not-probed",
-            Fact::TooFewNodes { .. } => "too-few-nodes",
-            Fact::ArchitectureMissing { .. } => "architecture-missing",
-            Fact::ArchitectureUnknown => "architecture-unknown",
-            Fact::ImageDigest => "image-digest",
-            Fact::ImageSeparator { .. } => "image-separator",
-        }
+        let Bilingual { en, zh, .. } = self.sentence(cluster, severity == Severity::Error);
+        let nodes = if let Self::CheckpointNotReady { nodes, .. } = &self { &nodes[..] } else { &[] };
+        let mut finding = Finding::new((&self).into(), severity, en);
+        finding.chinese = Some(zh);
+        finding.details.extend([("cluster".into(), cluster.into()), ("nodes".into(), nodes.into())]);
+        finding
     }
 
-    /// Whether it blocks.
-    pub fn severity(&self) -> Severity {
-        self.severity
-    }
-
-    /// The cluster's id.
-    pub fn cluster(&self) -> &str {
-        &self.cluster
-    }
-
-    /// The nodes that it found not ready.
-    pub fn nodes(&self) -> &[String] {
-        match &self.fact {
-            Fact::CheckpointNotReady { nodes, .. } => nodes,
-            _ => &[],
-        }
-    }
-
-    /// What was found and what to do about it, as plain text that holds outside names.
-    pub fn sentence(&self) -> Bilingual {
-        let (cluster, proven) = (&self.cluster, self.severity == Severity::Error);
-        let (en, zh) = match &self.fact {
+    /// What was found and what to do about it.
+    fn sentence(&self, cluster: &str, proven: bool) -> Bilingual {
+        let (en, zh) = match self {
             Fact::ModelNotStaged { model } => (
                 format!(
                     "{model} is not staged on {cluster}, and its jobs cannot download it. Stage and declare it."
@@ -125,7 +76,9 @@ impl Finding {
                     ),
                 )
             }
-            Fact::CheckpointNotReady { path, nodes, defects } => return self.not_ready(path, nodes, defects),
+            Fact::CheckpointNotReady { path, nodes, defects } => {
+                return Self::not_ready(cluster, proven, path, nodes, defects);
+            }
             Fact::NodesUnknown { path } => (
                 format!(
                     "{path} could not be checked everywhere on {cluster}. Nodes that gave no verdict count as neither ready nor broken."
@@ -189,22 +142,22 @@ impl Finding {
         Bilingual::new(en, zh)
     }
 
-    fn not_ready(&self, path: &str, nodes: &[String], defects: &[Defect]) -> Bilingual {
-        let (cluster, what) = (&self.cluster, Defect::describe(defects));
+    fn not_ready(cluster: &str, proven: bool, path: &str, nodes: &[String], defects: &[Defect]) -> Bilingual {
+        let what = Defect::describe(defects);
         let names = some_of(nodes.iter().map(String::as_str), NAMED_NODES);
-        let (place, advice) = match (nodes.is_empty(), self.severity) {
+        let (place, advice) = match (nodes.is_empty(), proven) {
             (true, _) => (
                 Bilingual::new("the shared storage", "共享存储"),
                 Bilingual::new("Complete the checkpoint there.", "请补全该检查点。"),
             ),
-            (false, Severity::Error) => (
+            (false, true) => (
                 names,
                 Bilingual::new(
                     "Stage it again there, or drain what is broken.",
                     "请重新预置，或下线故障节点。",
                 ),
             ),
-            (false, Severity::Warning) => (
+            (false, false) => (
                 names,
                 Bilingual::new(
                     "Runs go elsewhere until it is staged again.",
@@ -256,14 +209,5 @@ fn some_of<'a>(mut names: impl Iterator<Item = &'a str>, limit: usize) -> Biling
     match names.next() {
         Some(_) => Bilingual::new(shown.en + " and more", shown.zh + " 等"),
         None => shown,
-    }
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-        })
     }
 }

@@ -24,7 +24,7 @@
 //! let subject = Subject::new(&repository, repository.family("demo")?, &image);
 //! let readiness = Preflight::default().check(&subject.with_architectures(&[Architecture::Amd64]), None)?;
 //! assert!(readiness.is_blocked());
-//! assert_eq!(readiness.findings()[0].rule(), "architecture-missing");
+//! assert_eq!(readiness.findings()[0].rule, "architecture-missing");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -44,7 +44,8 @@ mod weights;
 
 pub use check::Preflight;
 pub use facts::ClusterFacts;
-pub use finding::{Finding, Severity};
+pub use finding::RULES;
+pub use inferx_config::{Finding, Severity};
 pub use probe::{Checkpoint, Defect, Probe, ProbeRequest, Sighting, Storage, Supply, Survey, Verdict};
 pub use readiness::Readiness;
 pub use subject::Subject;

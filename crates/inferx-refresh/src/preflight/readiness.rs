@@ -2,17 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use super::{Finding, Sighting};
 
-use super::{Finding, Severity, Sighting};
-
-/// Whether the clusters can start a family. Its stored form holds no capacity figure.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+/// Whether the clusters can start a family.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Readiness {
     pub(super) findings: Vec<Finding>,
     pub(super) all_nodes_ready: bool,
-    #[serde(skip)]
     pub(super) sightings: Vec<(String, Sighting)>,
 }
 
@@ -24,7 +20,7 @@ impl Readiness {
 
     /// Whether a proven fault rules out a run.
     pub fn is_blocked(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity() == Severity::Error)
+        self.findings.iter().any(Finding::blocks)
     }
 
     /// Whether a probe saw the complete weights wherever a job can land.
@@ -34,8 +30,13 @@ impl Readiness {
 
     /// The nodes that were seen not to be ready, sorted.
     pub fn unready_nodes(&self) -> Vec<String> {
-        let nodes: BTreeSet<&String> = self.findings.iter().flat_map(Finding::nodes).collect();
-        nodes.into_iter().cloned().collect()
+        let nodes = self.findings.iter().filter_map(|it| it.details.get("nodes")?.as_array()).flatten();
+        nodes
+            .filter_map(|node| node.as_str())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(str::to_owned)
+            .collect()
     }
 
     /// Every look that the probe took, with its cluster. These show a cluster's size, so they are

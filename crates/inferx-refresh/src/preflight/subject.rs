@@ -30,6 +30,7 @@ impl<'a> Subject<'a> {
 
     pub(super) fn nodes_needed(&self) -> Result<u32, Problem> {
         let rows = matrix::rows(self.repository, self.family)?;
-        Ok(rows.iter().filter_map(|row| matrix::node_count(self.repository, row)).max().unwrap_or(1))
+        let mut counts = rows.iter().map(|row| matrix::node_count(self.repository, row));
+        counts.try_fold(1, |most, count| Ok(count?.unwrap_or(1).max(most)))
     }
 }

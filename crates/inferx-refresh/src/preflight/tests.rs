@@ -75,7 +75,7 @@ impl Case {
 }
 
 fn rules(readiness: &Readiness) -> Vec<String> {
-    readiness.findings().iter().map(|found| format!("{} {}", found.severity(), found.rule())).collect()
+    readiness.findings().iter().map(|found| format!("{} {}", found.severity, found.rule)).collect()
 }
 
 /// Nodes `n0`, `n1`… with these verdicts on whatever is asked.
@@ -108,16 +108,15 @@ fn unready_nodes_block_and_are_named_with_what_they_lack() {
     let readiness = Case::staged().check(Some(&Nodes(vec![Verdict::Ready, absent(), shard, absent()])));
     assert!(readiness.is_blocked() && !readiness.all_nodes_ready());
     assert_eq!(readiness.unready_nodes(), ["n1", "n2", "n3"]);
-    let sentences: Vec<_> = readiness.findings().iter().map(|found| found.sentence().en).collect();
+    let sentences: Vec<_> = readiness.findings().iter().map(|found| &found.message).collect();
     assert!(
         sentences[0]
             .starts_with(&format!("{PATH} is not ready on n1, n3 of b200-lab: the folder is missing"))
     );
     assert!(sentences[1].contains("on n2 of b200-lab: no config.json; missing shard 2.safetensors."));
 
-    let stored = serde_json::to_string(&readiness).unwrap();
+    let stored = serde_json::to_string(readiness.findings()).unwrap();
     assert!(!stored.contains("n0"), "ready nodes would tell the cluster's size: {stored}");
-    assert_eq!(serde_json::from_str::<Readiness>(&stored).unwrap().findings(), readiness.findings());
 }
 
 #[test]
@@ -140,7 +139,7 @@ fn a_failing_probe_warns() {
     }
     let readiness = Case::staged().check(Some(&Down));
     assert!(!readiness.is_blocked() && !readiness.all_nodes_ready());
-    assert_eq!(readiness.findings()[0].sentence().en, "The nodes of b200-lab were not probed: no controller");
+    assert_eq!(readiness.findings()[0].message, "The nodes of b200-lab were not probed: no controller");
 }
 
 #[test]
@@ -149,7 +148,7 @@ fn avoided_nodes_block_only_when_too_few_are_left() {
     case.facts.avoids_unready_nodes = true;
     let two_left = case.check(Some(&Nodes(vec![absent(), Verdict::Ready, unknown()])));
     assert!(!two_left.is_blocked());
-    assert!(two_left.findings()[0].sentence().en.starts_with("/own/copy is not ready on n0"));
+    assert!(two_left.findings()[0].message.starts_with("/own/copy is not ready on n0"));
     assert!(case.check(Some(&Nodes(vec![absent(), Verdict::Ready, absent()]))).is_blocked());
 }
 
@@ -232,7 +231,7 @@ fn a_download_folder_blocks_only_when_it_holds_half_a_model() {
 #[test]
 fn later_layouts_use_the_hub_unless_a_recipe_needs_a_staged_model() {
     let from_hub = Case::new(SINGLE, &clusters("Demo: {root: scratch, dir: Demo}", "hub")).check(None);
-    assert!(from_hub.findings()[0].sentence().en.contains("download it into /hub"));
+    assert!(from_hub.findings()[0].message.contains("download it into /hub"));
 
     let recipe = |path| {
         Case::new(&multi_node("CONFIG_FILE=recipes/a.yaml"), &clusters("", "staged"))

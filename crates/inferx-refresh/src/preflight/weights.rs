@@ -1,9 +1,10 @@
 //! Where a family's jobs will look for their weights on one cluster.
 
 use inferx_config::{
-    repo::SearchItem,
+    launch::Launches,
+    repo::{Cluster, SearchItem},
     shell::Shell,
-    yaml::{Document, Node},
+    yaml::{Node, Problem},
 };
 
 use super::{
@@ -34,8 +35,12 @@ enum Source {
 }
 
 impl Weights {
-    pub(super) fn locate(site: &Site<'_>) -> Self {
-        let usual = by_facts(site).or_else(|| by_runners_file(site)).unwrap_or_else(|| by_launcher(site));
+    pub(super) fn locate(site: &Site<'_>) -> Result<Self, Problem> {
+        let usual = match (by_facts(site), site.declared.filter(|cluster| cluster.node().is_some())) {
+            (Some(source), _) => source,
+            (None, Some(cluster)) => by_runners_file(site, cluster)?,
+            (None, None) => by_launcher(site)?,
+        };
         let mut sources = Vec::new();
         for item in site.subject.family.items() {
             let source = by_setting(site, item).unwrap_or_else(|| usual.clone());
@@ -43,7 +48,7 @@ impl Weights {
                 sources.push(source);
             }
         }
-        Self(sources)
+        Ok(Self(sources))
     }
 
     pub(super) fn checkpoints(&self) -> Vec<Checkpoint> {
@@ -113,18 +118,17 @@ fn by_facts(site: &Site<'_>) -> Option<Source> {
         .then(|| staged_in(site, site.facts.model_dir.as_ref()))
 }
 
-fn by_runners_file(site: &Site<'_>) -> Option<Source> {
-    let cluster = site.declared.filter(|cluster| cluster.node().is_some())?;
+fn by_runners_file(site: &Site<'_>, cluster: &Cluster) -> Result<Source, Problem> {
     let family = site.subject.family;
     let volume = |name| site.at(&["slurm", "volumes", name, "path"])?.text().map(str::to_owned);
-    Some(match cluster.staged_model(family.model()) {
+    Ok(match cluster.staged_model(family.model()) {
         Some(staged) if family.is_multinode() || cluster.stages_single_node_models() => {
             let storage = if staged.is_node_local { Storage::NodeLocal } else { Storage::Shared };
             checkpoint(staged.path, site.facts.storage.unwrap_or(storage))
         }
         Some(_) => not_staged(site, Source::Hub(volume("hf-hub-cache"))),
-        None if family.is_multinode() && names_an_alias(site) => {
-            let overrides = site.subject.read(OVERRIDES);
+        None if family.is_multinode() && names_an_alias(site)? => {
+            let overrides = site.subject.read(OVERRIDES)?;
             let may_be_overridden =
                 overrides.is_some_and(|(_, text)| text.contains(&format!("\"{}\"", site.id)));
             if may_be_overridden { Source::Undeclared } else { Source::Missing }
@@ -137,14 +141,19 @@ fn by_runners_file(site: &Site<'_>) -> Option<Source> {
 }
 
 /// Launchers keep `STAGED_MODELS` for single-node jobs, and choose other paths in code.
-fn by_launcher(site: &Site<'_>) -> Source {
+fn by_launcher(site: &Site<'_>) -> Result<Source, Problem> {
     let shell = Shell::new(site.subject.repository.files().clone());
     let (family, facts) = (site.subject.family, &site.facts);
-    let read = |(path, text): &(String, String)| {
-        Listing::read(&shell.follow_text(path, text).ok()?, text, basename(site), family.model_prefix())
-    };
-    let with_list = site.launchers.iter().filter(|(_, text)| text.contains("STAGED_MODELS"));
-    match with_list.filter_map(read).min_by_key(|listing| listing.is_staged) {
+    let mut listings = Vec::new();
+    for (path, text) in site.launchers.iter().filter(|(_, text)| text.contains("STAGED_MODELS")) {
+        listings.extend(Listing::read(
+            &shell.follow_text(path, text)?,
+            text,
+            basename(site),
+            family.model_prefix(),
+        ));
+    }
+    Ok(match listings.into_iter().min_by_key(|listing| listing.is_staged) {
         Some(Listing { is_staged: true, .. }) if family.is_multinode() => Source::StagedSomewhere,
         Some(Listing { is_staged: true, folder }) => {
             staged_in(site, facts.model_dir.as_ref().or(folder.as_ref()))
@@ -156,19 +165,16 @@ fn by_launcher(site: &Site<'_>) -> Source {
             not_staged(site, Source::Undeclared)
         }
         _ => not_staged(site, Source::Hub(None)),
-    }
+    })
 }
 
 /// Whether a recipe's `model.path` is neither a Hub id nor a folder, and so needs a staged model.
-fn names_an_alias(site: &Site<'_>) -> bool {
-    let is_alias = |block: Node<'_>| {
-        let path = block.at(&["model", "path"]).and_then(Node::as_str);
-        path.is_some_and(|path| !path.starts_with("hf:") && !path.starts_with('/'))
-    };
-    site.subject.family.recipes().filter_map(|recipe| site.subject.read(recipe.path())).any(|(path, text)| {
-        let recipe = Document::parse(&path, text);
-        recipe.is_ok_and(|recipe| is_alias(recipe.root().get("base").unwrap_or(recipe.root())))
-    })
+fn names_an_alias(site: &Site<'_>) -> Result<bool, Problem> {
+    let launches = Launches::of_families(site.subject.repository, [site.subject.family]);
+    let launch = launches.of(site.subject.family);
+    let mut paths = launch.variants().filter_map(|variant| variant.get(&["model", "path"])?.text());
+    let is_alias = paths.any(|path| !path.starts_with("hf:") && !path.starts_with('/'));
+    launch.problems().iter().find(|it| it.outage().is_some()).cloned().map_or(Ok(is_alias), Err)
 }
 
 fn not_staged(site: &Site<'_>, otherwise: Source) -> Source {

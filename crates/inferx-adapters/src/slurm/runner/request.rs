@@ -3,6 +3,7 @@
 use inferx_config::{
     matrix::{self, Row},
     repo::{Cluster, Repository},
+    yaml::Problem,
 };
 use inferx_refresh::preflight::Supply;
 use inferx_registry::PortError;
@@ -65,7 +66,9 @@ impl<'a> Requests<'a> {
 
     pub(super) fn size(&self, row: &Row) -> Result<Size, PortError> {
         let unknown = "a multi-node row's node count is not known: give gpus-per-node in runners.yaml";
-        let nodes = matrix::node_count(self.repository, row).ok_or_else(|| self.site.rejected(unknown))?;
+        let nodes = Problem::unless_broken(matrix::node_count(self.repository, row))?
+            .flatten()
+            .ok_or_else(|| self.site.rejected(unknown))?;
         let role = |name| worker_gpus(|key| row.get(name)?.get(key));
         let gpus = match self.declared_gpus() {
             _ if !row.is_multinode() => worker_gpus(|key| row.get(key)),

@@ -134,7 +134,9 @@ fn words(plan: &inferx_refresh::Plan) -> String {
         ),
         (
             "Clusters",
-            list([plan.clusters.join(", ")].into_iter().chain(findings.map(|it| it.sentence().en)).collect()),
+            list(
+                [plan.clusters.join(", ")].into_iter().chain(findings.map(|it| it.message.clone())).collect(),
+            ),
         ),
         ("Diff", verbatim(&plan.changes.diff()) + &list(plan.notes.clone())),
         (

@@ -103,7 +103,7 @@ impl Guard<'_> {
             let [old, new] = master.as_ref().map_err(Problem::clone)?;
             return Ok(master::compare(old, new, self.families));
         }
-        let index = Index::of(self.before)?;
+        let index = Index::of(self.before).map_err(|error| Problem::unread(path, error))?;
         let (users, others) = (index.users(path), index.shared_with(path, self.families));
         let foreign = "this is no recipe or launch script of the named families";
         if users.is_empty() {
@@ -130,7 +130,7 @@ impl Guard<'_> {
         let holds_it = |recipe: &&Recipe<'_>| recipe.documents().iter().any(|it| it.path() == path);
         let recipes: Vec<_> = launches.iter().flat_map(Launch::recipes).filter(holds_it).collect();
         // A recipe that cannot be read may be this one, or extend it.
-        match launches.iter().flat_map(Launch::problems).next() {
+        match launches.iter().flat_map(Launch::problems).min_by_key(|it| it.outage().is_none()) {
             Some(problem) => Err(problem.clone()),
             None if recipes.is_empty() => refuse(ViolationKind::Other, foreign),
             None => self.recipes(&recipes, &users),

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use inferx_registry::PortError;
+
 use crate::yaml::Problem;
 
 /// The rule that a change breaks.
@@ -56,6 +58,11 @@ impl OutOfScope {
     /// At least one.
     pub fn violations(&self) -> &[Violation] {
         &self.0
+    }
+
+    /// The failed read behind a violation, if another try may work. Nothing is known about the edit then.
+    pub fn outage(&self) -> Option<&PortError> {
+        self.0.iter().find_map(|violation| violation.problem.outage())
     }
 }
 

@@ -1,0 +1,89 @@
+//! Reads scripts from a repository, and follows them.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use inferx_registry::{PortError, PortErrorKind};
+
+use super::{
+    Script, lower,
+    machine::{Included, Machine},
+    syntax::File,
+};
+use crate::{
+    files::Files,
+    yaml::{Problem, Source},
+};
+
+/// Follows the scripts of one repository. A file that many of them source is parsed once.
+#[derive(Debug)]
+pub struct Shell {
+    files: Arc<dyn Files>,
+    parsed: Mutex<HashMap<String, Option<Included>>>,
+}
+
+/// Why a script cannot be followed at all.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ShellError {
+    /// It is missing, not text, or past a limit. So may be a file that it brings in.
+    #[error(transparent)]
+    Unreadable(Problem),
+    /// The repository gave no answer.
+    #[error(transparent)]
+    Files(#[from] PortError),
+}
+
+impl Shell {
+    /// A reader that finds scripts, and what they source, in `files`.
+    pub fn new(files: Arc<dyn Files>) -> Self {
+        Self { files, parsed: Mutex::default() }
+    }
+
+    /// Follows the script at `path`.
+    pub fn follow(&self, path: &str) -> Result<Script, ShellError> {
+        let file = self.parse(path)?.ok_or_else(|| Problem::in_file(path, "there is no such file"))?;
+        Ok(Machine::follow(&|path| self.file(path), path, &file)?)
+    }
+
+    /// Follows `text` as if it were the script at `path`.
+    pub fn follow_text(&self, path: &str, text: &str) -> Result<Script, ShellError> {
+        Ok(Machine::follow(&|path| self.file(path), path, &lower::parse(path, text)?)?)
+    }
+
+    /// A file that a script brings in, with its real path; `None` if the repository does not hold it.
+    fn file(&self, path: &str) -> Result<Option<Included>, Problem> {
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = parsed.get(path) {
+            return Ok(known.clone());
+        }
+        let file = match self.files.real_path(path) {
+            Ok(real) => self.parse(&real)?.map(|file| (real, Arc::new(file))),
+            Err(error) if error.kind() == PortErrorKind::Rejected => None,
+            Err(error) => return Err(Problem::unread(path, error)),
+        };
+        parsed.insert(path.to_owned(), file.clone());
+        Ok(file)
+    }
+
+    fn parse(&self, path: &str) -> Result<Option<File>, Problem> {
+        Source::read(&*self.files, path)?.map(|source| lower::parse(path, source.text())).transpose()
+    }
+}
+
+impl From<Problem> for ShellError {
+    fn from(problem: Problem) -> Self {
+        problem.outage().cloned().map_or(Self::Unreadable(problem), Self::Files)
+    }
+}
+
+impl From<ShellError> for Problem {
+    fn from(error: ShellError) -> Self {
+        match error {
+            ShellError::Unreadable(problem) => problem,
+            ShellError::Files(error) => Self::unread(".", error),
+        }
+    }
+}
