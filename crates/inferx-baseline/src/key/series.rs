@@ -86,6 +86,12 @@ impl Series {
         (&self.model, &self.hardware, &self.framework, &self.precision)
             == (&other.model, &other.hardware, &other.framework, &other.precision)
     }
+
+    /// What it shares with the series that differ only in their speculation.
+    #[must_use]
+    pub fn without_speculation(&self) -> Self {
+        Self { speculation: Default::default(), ..self.clone() }
+    }
 }
 
 impl fmt::Display for Series {

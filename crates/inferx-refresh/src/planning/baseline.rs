@@ -55,7 +55,8 @@ fn given_or_published(Case { planner, family, .. }: &Case<'_, '_>) -> Found {
         return Some(Baseline::from_results(planner.repository, family, results, Source::File(name.clone())));
     }
     let history = |commit: &_| planner.ports.forge.files(commit);
-    Some(Baseline::fetch(planner.dashboard.as_ref()?, planner.repository, family, &history))
+    let dashboard = planner.remembered.view(planner.ports.dashboard.as_deref()?, family);
+    Some(Baseline::fetch(&dashboard, planner.repository, family, &history))
 }
 
 /// The results that validated the image which the family has now.
