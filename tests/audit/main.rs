@@ -6,6 +6,7 @@ mod invocations;
 mod migrations;
 mod moves;
 mod other_engines;
+mod outage;
 mod snapshot;
 mod unread;
 

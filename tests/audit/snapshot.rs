@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, env, fs, sync::Arc};
 
 use inferx_adapters::files::Folder;
 use inferx_config::{
-    launch::Launches,
+    launch::{Index, Launches},
     repo::{Family, Repository},
 };
 use inferx_testkit::shared;
@@ -99,7 +99,7 @@ fn after_a_write_no_family_has_settings_that_its_own_image_rejects() {
         let again =
             bench.run(&target, &[&moved[..], &[&own_image, "--format=json"]].concat()).exits(0).json();
         assert_eq!((rejected(&again), &again["diff"]), (BTreeSet::new(), &"".into()));
-        let launches = Launches::new(&after);
+        let index = Index::of(&after).unwrap();
         for (file, name) in labelled(&bench, version).unwrap() {
             let is_set = |line: &str| {
                 let mut words = line
@@ -111,9 +111,9 @@ fn after_a_write_no_family_has_settings_that_its_own_image_rejects() {
             };
             let is_choice = name.ends_with("-backend");
             let is_left = !is_choice && bench.read(&file).lines().any(is_set);
-            assert!(!is_left || !launches.users(&file).into_iter().any(has_moved), "{file}: {name}");
+            assert!(!is_left || !index.users(&file).into_iter().any(has_moved), "{file}: {name}");
         }
-        for stayer in files.iter().flat_map(|file| launches.users(file)).filter(|it| !has_moved(it)) {
+        for stayer in files.iter().flat_map(|file| index.users(file)).filter(|it| !has_moved(it)) {
             let own = stayer.image_text().strip_prefix(bench.images).unwrap();
             assert_eq!(rejected(&bench.json(own, &[stayer.name()])), BTreeSet::new());
         }

@@ -6,7 +6,7 @@ use inferx_adapters::{files::Folder, git::Checkout};
 use inferx_config::{
     edit::{self, Refusal, ViolationKind, changelog},
     files::Changes,
-    launch::Launches,
+    launch::Index,
     repo::Repository,
 };
 use inferx_testkit::Sandbox;
@@ -74,7 +74,7 @@ fn families_share_a_file_that_they_reach_by_different_names() {
     symlink("m_fp8_h200_mtp.sh", sandbox.path("repo").join(SCRIPT.replace("h200", "h100"))).unwrap();
     for repo in from_folder_and_git(&sandbox) {
         assert!(matches!(bump(&repo, "pair"), Err(Refusal::Shared { families, .. }) if families == ["twin"]));
-        assert_eq!(Launches::new(&repo).shared_with(SCRIPT, repo.family("script").unwrap()), ["other"]);
+        assert_eq!(Index::of(&repo).unwrap().shared_with(SCRIPT, &["script"]), ["other"]);
     }
 }
 

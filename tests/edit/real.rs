@@ -6,7 +6,7 @@ use inferx_adapters::files::Folder;
 use inferx_config::{
     edit::{self, NoteKind, Refusal, changelog},
     files::Changes,
-    launch::Launches,
+    launch::{Index, Launches},
     repo::Repository,
 };
 use inferx_registry::ImageRef;
@@ -46,7 +46,7 @@ fn image_lines(changes: &Changes) -> Vec<(&str, usize)> {
 
 /// Bumps each family alone, and gives how many lines each changed and the names of the refused.
 fn bump_each(repo: &Repository) -> (Vec<usize>, Vec<&str>) {
-    let (launches, mut counts, mut refused) = (Launches::new(repo), Vec::new(), Vec::new());
+    let (index, mut counts, mut refused) = (Index::of(repo).unwrap(), Vec::new(), Vec::new());
     for family in repo.families() {
         assert_eq!(edit::misfit(family, &family.image().unwrap()), None);
         let tag = if family.hardware().starts_with("mi") { format!("rocm-{TAG}") } else { TAG.to_owned() };
@@ -54,7 +54,7 @@ fn bump_each(repo: &Repository) -> (Vec<usize>, Vec<&str>) {
         let bump = match edit::bump(repo, &[family], &image) {
             Ok(bump) => bump,
             Err(Refusal::Shared { path, families, .. }) => {
-                assert!(launches.users(&path).iter().any(|user| user.name() == families[0]));
+                assert!(index.users(&path).iter().any(|user| user.name() == families[0]));
                 refused.push(family.name());
                 continue;
             }
@@ -65,7 +65,7 @@ fn bump_each(repo: &Repository) -> (Vec<usize>, Vec<&str>) {
             lines.iter().copied().partition(|(path, _)| *path == family.file());
         assert_eq!(master, [(family.file(), family.image_node().location().line())]);
         for (path, _) in recipes {
-            assert_eq!(Vec::from_iter(launches.users(path).iter().map(|user| user.name())), [family.name()]);
+            assert_eq!(Vec::from_iter(index.users(path).iter().map(|user| user.name())), [family.name()]);
             let text = str::from_utf8(bump.changes.get(path).unwrap().after().unwrap()).unwrap();
             let mut code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
             assert!(!code.any(|line| line.contains(family.image_text())), "{path}");

@@ -152,7 +152,7 @@ fn master_file(family: &str, repository: &Repository) -> Option<String> {
 
 /// How many entries name the family. Their text is not compared, since people edit it.
 fn changelog_entries(family: &str, repository: &Repository) -> Result<usize, Error> {
-    let Some(document) = Document::read(&**repository.files(), &changelog::path(repository))? else {
+    let Some(document) = Document::read(&**repository.files(), &changelog::path(repository)?)? else {
         return Ok(0);
     };
     let keys = document.root().items().filter_map(|entry| entry.get("config-keys")).flat_map(Node::items);

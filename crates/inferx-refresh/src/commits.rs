@@ -51,7 +51,7 @@ impl Ports {
     pub(crate) fn has_changelog_moved_since(&self, base: &CommitId) -> Result<bool, Error> {
         let read = |commit| -> Result<_, Error> {
             let repository = self.repository_at(commit)?;
-            Ok(repository.files().read(&changelog::path(&repository))?)
+            Ok(repository.files().read(&changelog::path(&repository)?)?)
         };
         let main = self.forge.base()?;
         Ok(main != *base && read(base)? != read(&main)?)

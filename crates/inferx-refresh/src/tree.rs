@@ -64,8 +64,9 @@ impl Tree {
             .is_empty())
     }
 
-    pub(crate) fn touches_changelog(&self) -> bool {
-        self.changes.get(&changelog::path(&self.base)).is_some()
+    pub(crate) fn touches_changelog(&self) -> Result<bool, TreeError> {
+        let path = changelog::path(&self.base).map_err(|it| TreeError::new(&it, it.outage()))?;
+        Ok(self.changes.get(&path).is_some())
     }
 
     pub(crate) fn patched(self, diff: &str) -> Result<Self, TreeError> {

@@ -2,7 +2,7 @@
 
 use inferx_audit::{
     engine::Engine,
-    family::{Audit, Basis, Fidelity, Finding, Migration, Remedy, Survey, Verdict},
+    family::{Audit, Basis, Fidelity, Survey, Verdict},
 };
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
@@ -48,26 +48,5 @@ fn family(audit: &Audit) -> Value {
 }
 
 fn findings(audit: &Audit) -> impl Iterator<Item = Value> {
-    let migration = |it: &Migration, in_diff| json!({"from": it.from, "to": it.to, "proof": it.proof.to_string(), "in_diff": in_diff});
-    audit.findings.iter().map(move |finding: &Finding| {
-        json!({
-            "rule": finding.kind.id(),
-            "severity": finding.severity,
-            "family": audit.family,
-            "file": finding.location.as_ref().map(|it| it.file()),
-            "line": finding.location.as_ref().map(|it| it.line()),
-            "subject": finding.subject,
-            "message": finding.to_string(),
-            "source": finding.citation.as_ref().map(|it| {
-                json!({"revision": it.revision.to_string(), "file": it.origin.file, "line": it.origin.line})
-            }),
-            "migration": match &finding.remedy {
-                Some(Remedy::Migrated(it)) => migration(it, true),
-                Some(Remedy::Withheld(it, _)) => migration(it, false),
-                _ => Value::Null,
-            },
-            "remedy": finding.remedy.as_ref().map(Remedy::to_string),
-            "blocks": finding.blocks(),
-        })
-    })
+    audit.findings.iter().map(|finding| json!(finding.report(&audit.family)))
 }

@@ -1,8 +1,10 @@
 //! One thing that an audit found, and what can be done about it.
 
+pub use inferx_config::Severity;
 use inferx_config::yaml::Location;
 use inferx_registry::PortError;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::engine::{Origin, Revision};
 
@@ -24,19 +26,6 @@ pub struct Finding {
     pub citation: Option<Citation>,
     /// What was, or can be, done about it.
     pub remedy: Option<Remedy>,
-}
-
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Severity {
-    /// Evidence for the reader.
-    Note,
-    /// Worth a look, but the refresh goes on.
-    Warning,
-    /// It ends the refresh, unless it is migrated.
-    Error,
 }
 
 /// A line of the engine's source at one revision.
@@ -239,6 +228,31 @@ impl Finding {
             Some(Remedy::Migrated(migration)) => Some(migration),
             _ => None,
         }
+    }
+
+    /// The finding as it is shown, like those of the config checks and of preflight.
+    pub fn report(&self, family: &str) -> inferx_config::Finding {
+        let mut shown = inferx_config::Finding::new(self.kind.id(), self.severity, self.to_string());
+        let (remedy, is_migrated) = (self.remedy.as_ref().map(Remedy::to_string), self.migration().is_some());
+        let source = |it: &Citation| json!({"revision": it.revision.to_string(), "file": it.origin.file, "line": it.origin.line});
+        let migration = match &self.remedy {
+            Some(Remedy::Migrated(it) | Remedy::Withheld(it, _)) => {
+                json!({"from": it.from, "to": it.to, "proof": it.proof.to_string(), "in_diff": is_migrated})
+            }
+            _ => Value::Null,
+        };
+        let details = [
+            ("subject", json!(self.subject)),
+            ("source", json!(self.citation.as_ref().map(source))),
+            ("migration", migration),
+            ("remedy", json!(remedy)),
+            ("blocks", json!(self.blocks())),
+        ];
+        shown.details.extend(details.map(|(key, value)| (key.to_owned(), value)));
+        shown.notes.extend(self.citation.iter().map(|it| format!("source: {it}")).chain(remedy));
+        (shown.family, shown.location, shown.is_migrated) =
+            (Some(family.into()), self.location.clone(), is_migrated);
+        shown
     }
 
     /// Whether it is an error that is not migrated.

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use super::{
-    Basis, Citation, Doubt, Fidelity, Finding, Kind, Migration, Obstacle, Omission, Proof, Remedy, Severity,
-    Verdict,
+    Basis, Citation, Doubt, Fidelity, Finding, Kind, Migration, Obstacle, Omission, Proof, Remedy, Verdict,
 };
 
 /// A language of pull requests.
@@ -165,12 +164,6 @@ wording! { Basis, |it, language| (it.fidelity, &it.revision);
     (Fidelity::Exact, commit) => "commit {commit}", "提交 {commit}";
     (Fidelity::Release, release) => "{release}", "{release}";
     (Fidelity::Approximate, release) => "{release} (which only approximates the image)", "{release}（仅近似于该镜像）";
-}
-
-wording! { Severity, |it, language| it;
-    Self::Note => "note", "提示";
-    Self::Warning => "warning", "警告";
-    Self::Error => "error", "错误";
 }
 
 wording! { Verdict, |it, language| it;

@@ -1,18 +1,21 @@
 //! The entry point: audits families of one repository.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use inferx_config::{
-    edit,
+    edit::{self, Group},
     files::Changes,
-    launch::Recipe,
+    launch::{Index, Recipe},
     repo::{Family, Repository},
     yaml::Route,
 };
 use inferx_registry::{ImageRef, PortError};
 
 use super::{
-    launch::{Project, Reader, Reading},
+    launch::{EditError, Project, Reader, Reading},
     recipe_edit::{Editors, router_versions},
 };
 use crate::{
@@ -111,7 +114,12 @@ impl<'a> Auditor<'a> {
         let ((family, upgrade), policy) = (asked, self.checker.policy);
         let omit = |reason| self.omit(asked, reason, Vec::new());
         let Some(engine) = Engine::named(family.framework()) else { return omit(Omission::NoReader) };
-        let reader = Reader { project, family, engine, policy, launch: project.launches.of(family) };
+        let reader = match Index::of(project.repository) {
+            Ok(index) => {
+                Reader { project, family, engine, policy, launch: project.launches.of(family), index }
+            }
+            Err(outage) => return omit(outage.into()),
+        };
         let recipes = reader.launch.recipes().iter().map(Recipe::documents);
         let Reading { invocations, sites, doubts } = match reader.read(recipes, &Changes::new()) {
             Ok(reading) => reading,
@@ -128,16 +136,27 @@ impl<'a> Auditor<'a> {
         };
         review.withhold(|edit| sites[edit.invocation].forbids(edit));
         review.withhold(|edit| self.harm(&reader, edit, upgrade, movers));
-        let changes = review.make(|review, edits| {
+        let attempt = |review: &Review<'_>, edits: &[&Edit]| {
             let (changes, after) = reader.edit(&sites, review, edits)?;
             if after.doubts.len() != doubts.len() {
-                return Err("after the edit, the file would not parse as before".to_owned());
+                return Err("after the edit, the file would not parse as before".to_owned().into());
             }
             // What an edit does to the other users of a file has been judged above.
-            let users = changes.paths().flat_map(|path| project.launches.users(path)).map(Family::name);
-            let guarded = edit::guard_changes(project.repository, &changes, &Vec::from_iter(users));
-            guarded.map(|()| (changes, after.invocations)).map_err(|it| it.to_string())
+            let users =
+                Group::new(project.repository, changes.paths().flat_map(|path| reader.index.users(path)));
+            users.guard(&changes).map_err(|it| EditError::new(&it, it.outage()))?;
+            Ok((changes, after.invocations))
+        };
+        let outage = OnceCell::new();
+        let changes = review.make(|review, edits| {
+            attempt(review, edits).map_err(|error| match error {
+                EditError::Refused(why) => why,
+                EditError::Outage(error) => outage.get_or_init(|| error).to_string(),
+            })
         });
+        if let Some(outage) = outage.into_inner() {
+            return omit(outage.into());
+        }
         let routers = new_router_versions(family, &review);
         Draft { asked, audit: review.finish(), changes: changes.unwrap_or_default(), routers }
     }
@@ -172,7 +191,7 @@ impl<'a> Auditor<'a> {
                 && !launches.of(other).recipes().iter().any(overrides)
         };
         let others: BTreeSet<_> =
-            files.iter().flat_map(|file| launches.shared_with(file, reader.family)).collect();
+            files.iter().flat_map(|file| reader.index.shared_with(file, &[reader.family.name()])).collect();
         let harmed: Vec<_> = others.into_iter().filter(|it| !is_unharmed(it)).map(str::to_owned).collect();
         (!harmed.is_empty()).then_some(Obstacle::Shared(harmed))
     }

@@ -7,9 +7,9 @@ use std::{
 
 use inferx_config::{
     files::Changes,
-    launch::{Launch, Launches, OutsideKind, Recipe, Role, Variant},
+    launch::{Index, Launch, Launches, OutsideKind, Recipe, Role, Variant},
     repo::{Family, Repository},
-    shell::{Script, Shell, ShellError},
+    shell::{Script, Shell},
     yaml::{Document, Location, Problem, Source},
 };
 use inferx_registry::PortError;
@@ -38,6 +38,7 @@ pub(super) struct Reader<'a, 'r> {
     pub(super) engine: Engine,
     pub(super) policy: &'a Policy,
     pub(super) launch: Launch<'a>,
+    pub(super) index: Index<'r>,
 }
 
 /// A family's invocations, each with its site, and what could not be made out.
@@ -54,6 +55,25 @@ pub(super) enum Site<'a> {
     Recipe(Box<Variant<'a>>, Option<Role<'a>>),
     /// A script, or a file that this script of the family's hands the server to.
     Script(String),
+}
+
+/// Why some edits were not made.
+pub(super) enum EditError {
+    Refused(String),
+    /// A file could not be read just now, which says nothing about them.
+    Outage(PortError),
+}
+
+impl EditError {
+    pub(super) fn new(why: &impl ToString, outage: Option<&PortError>) -> Self {
+        outage.cloned().map_or_else(|| Self::Refused(why.to_string()), Self::Outage)
+    }
+}
+
+impl From<String> for EditError {
+    fn from(why: String) -> Self {
+        Self::Refused(why)
+    }
 }
 
 impl Site<'_> {
@@ -82,7 +102,8 @@ impl<'a> Project<'a> {
         let named = named.filter_map(|word| self.repository.path(&word[word.find("benchmarks/")?..]));
         let mut helpers = Vec::new();
         for folder in named.map(|it| folder_of(&it).to_owned()).collect::<BTreeSet<_>>() {
-            let files = self.repository.files().list(&folder).map_err(ShellError::Files)?;
+            let files =
+                self.repository.files().list(&folder).map_err(|error| Problem::unread(&folder, error))?;
             let is_server = |it: &String| it.starts_with(&format!("{folder}/server")) && it.ends_with(".sh");
             helpers.extend(files.into_iter().filter(|it| is_server(it) && folder_of(it) == folder));
         }
@@ -159,7 +180,7 @@ impl<'a> Reader<'a, '_> {
         sites: &[Site<'a>],
         review: &Review<'_>,
         edits: &[&Edit],
-    ) -> Result<(Changes, Reading<'static>), String> {
+    ) -> Result<(Changes, Reading<'static>), EditError> {
         let (mut recipes, mut scripts) = (Editors::default(), BTreeMap::<_, Vec<_>>::new());
         for (at, step) in edits.iter().flat_map(|edit| edit.steps.iter().map(|step| (edit.invocation, step)))
         {
@@ -171,7 +192,7 @@ impl<'a> Reader<'a, '_> {
         }
         let mut changes = recipes.finish()?;
         for (path, steps) in scripts {
-            let before = self.project.text(path).map_err(|it| it.to_string())?;
+            let before = self.project.text(path).map_err(|it| EditError::new(&it, it.outage()))?;
             changes = changes.with_edit(path, &before, script_edit::edit(&before, &steps)?);
         }
         let edited = |old: &Document| {
@@ -181,7 +202,7 @@ impl<'a> Reader<'a, '_> {
         let recipes = self.launch.recipes().iter().map(|it| it.documents().iter().map(edited).collect());
         let recipes: Vec<Vec<_>> = recipes.collect::<Result<_, _>>().map_err(|it| it.message().to_owned())?;
         let Reading { invocations, doubts, .. } =
-            self.read(recipes.iter().map(Vec::as_slice), &changes).map_err(|it| it.to_string())?;
+            self.read(recipes.iter().map(Vec::as_slice), &changes).map_err(EditError::Outage)?;
         Ok((changes, Reading { invocations, doubts, sites: Vec::new() }))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use inferx_config::{
     edit::{self, Bump, Note, Refusal},
     files::Changes,
+    launch::Index,
     repo::{Family, Repository},
 };
 use inferx_registry::{ImageRef, in_parallel};
@@ -46,7 +47,7 @@ impl Auditor<'_> {
             let stopped = Vec::from_iter(moving.extract_if(.., |it| it.audit.verdict() != Verdict::Proceed));
             // Edits that counted on a family which now stays are drafted again.
             let shares = |it: &mut Draft<'_>| {
-                let mut users = it.changes.paths().flat_map(|path| self.project.launches.users(path));
+                let mut users = it.changes.paths().flat_map(|path| self.users(path));
                 users.any(|user| stopped.iter().any(|it| it.audit.family == user.name()))
             };
             let again: Vec<_> = moving.extract_if(.., shares).map(|it| it.asked).collect();
@@ -68,6 +69,11 @@ impl Auditor<'_> {
         survey.audits = moving.into_iter().chain(staying).map(|it| it.audit).collect();
         survey.audits.sort_by_cached_key(|audit| asked.iter().position(|(it, _)| it.name() == audit.family));
         survey
+    }
+
+    /// The families that launch a file which some draft has edited. That draft has built the index.
+    fn users(&self, path: &str) -> Vec<&Family> {
+        Index::of(self.project.repository).map(|index| index.users(path)).unwrap_or_default()
     }
 
     /// Drafts families that move with each other and with `others`.
@@ -117,13 +123,9 @@ impl Auditor<'_> {
         let families: Vec<_> = names.iter().filter_map(|name| repo.family(name).ok()).collect();
         edit::bump(repo, &families, target).map_err(|refusal| {
             let fault = |name: &str| match &refusal {
-                Refusal::Shared { path, .. } => self
-                    .project
-                    .launches
-                    .users(path)
-                    .iter()
-                    .any(|it| it.name() == name)
-                    .then(|| refusal.clone()),
+                Refusal::Shared { path, .. } => {
+                    self.users(path).iter().any(|it| it.name() == name).then(|| refusal.clone())
+                }
                 _ => edit::bump(repo, &[repo.family(name).ok()?], target)
                     .err()
                     .filter(|it| !matches!(it, Refusal::Shared { .. })),

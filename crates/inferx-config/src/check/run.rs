@@ -58,7 +58,9 @@ fn other_files(repository: &Repository) -> Vec<Finding> {
         entry::duplicate_in_config(duplicate, &mut report);
     }
     changelog::faults(repository).into_iter().for_each(|fault| report.error(Rule::Changelog, fault));
-    if let Ok(Some(changelog)) = Document::read(&**repository.files(), &changelog::path(repository)) {
+    if let Ok(Some(changelog)) =
+        changelog::path(repository).and_then(|it| Document::read(&**repository.files(), &it))
+    {
         // Older entries name families that have gone since.
         let keys = changelog.root().items().next_back().and_then(|entry| entry.get("config-keys"));
         for key in keys.into_iter().flat_map(Node::items).filter(|key| !names_a_family(repository, *key)) {

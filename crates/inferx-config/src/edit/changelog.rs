@@ -18,9 +18,13 @@ const REQUIRED: [&str; 3] = ["config-keys", "description", "pr-link"];
 const NO_LINK_YET: &str = "XXX";
 
 /// The changelog's path from the repository root, with links followed.
-pub fn path(repo: &Repository) -> String {
+pub fn path(repo: &Repository) -> Result<String, Problem> {
     let path = repo.path(FILE).unwrap_or_default();
-    repo.files().real_path(&path).unwrap_or(path)
+    match repo.files().real_path(&path) {
+        Err(error) if error.is_transient() => Err(Problem::unread(&path, error)),
+        // Reading a link that cannot be followed says why.
+        real => Ok(real.unwrap_or(path)),
+    }
 }
 
 /// Adds one entry for `family` after the last, in the style and with the line ends of the file. Earlier
@@ -33,7 +37,7 @@ pub fn append(
     description: &[impl AsRef<str>],
     link: Option<&str>,
 ) -> Result<Changes, Problem> {
-    let path = path(repo);
+    let path = path(repo)?;
     let refuse = |why: String| Problem::in_file(&path, format!("cannot add an entry: {why}"));
     repo.family(family).map_err(|error| refuse(error.to_string()))?;
     if description.is_empty() || description.iter().any(|line| line.as_ref().trim().is_empty()) {
@@ -69,7 +73,7 @@ pub fn append(
 
 /// What the validator would reject in the changelog as it is. Having none is no fault.
 pub fn faults(repo: &Repository) -> Vec<Problem> {
-    let source = match Source::read(&**repo.files(), &path(repo)) {
+    let source = match path(repo).and_then(|path| Source::read(&**repo.files(), &path)) {
         Ok(Some(source)) => source,
         other => return Vec::from_iter(other.err()),
     };

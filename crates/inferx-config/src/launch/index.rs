@@ -96,7 +96,7 @@ fn reach(files: &dyn Files, shell: &Shell, path: &str, is_script: bool) -> Resul
     let mut reached = vec![real];
     // Few files name another, and only those are worth parsing here.
     if is_script && names_a_script(&bytes) {
-        let script = Problem::unless_broken(shell.follow(&reached[0]).map_err(Problem::from))?;
+        let script = Problem::unless_broken(shell.follow(&reached[0]))?;
         reached.extend(script.iter().flat_map(|script| script.files()).cloned());
     } else if !is_script && memmem::find(&bytes, EXTENDS.as_bytes()).is_some() {
         let documents = Problem::unless_broken(read_recipe(files, path))?.flatten().unwrap_or_default();

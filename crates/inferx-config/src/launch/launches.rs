@@ -10,7 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use inferx_registry::PortError;
 
 use super::{
-    EnginePatch, Index, LaunchScript, Recipe, Variant,
+    EnginePatch, LaunchScript, Recipe, Variant,
     bundle::{self, Pick},
     extends::read_recipe,
     patching, script,
@@ -92,16 +92,6 @@ impl<'r> Launches<'r> {
         }
         self.add_setup_scripts(&mut launch);
         launch
-    }
-
-    /// See [`Index::users`].
-    pub fn users(&self, path: &str) -> Vec<&'r Family> {
-        Index::of(self.repo).map(|index| index.users(path)).unwrap_or_default()
-    }
-
-    /// See [`Index::shared_with`].
-    pub fn shared_with(&self, path: &str, family: &Family) -> Vec<&'r str> {
-        Index::of(self.repo).map(|index| index.shared_with(path, &[family.name()])).unwrap_or_default()
     }
 
     /// The steps of a family's launch that change its engine. What is in [`Launch::outside`] is not seen.

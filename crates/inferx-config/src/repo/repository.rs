@@ -1,7 +1,7 @@
 //! Finds and loads the configs in a tree of files.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{Arc, Mutex},
 };
 
@@ -77,15 +77,19 @@ impl Repository {
         let place = Place::find(&*files)?;
         let mut configs = Configs::default();
         if masters.is_empty() {
-            let mut seen = HashSet::new();
             for path in &place.masters {
                 match read_master(&*files, path) {
                     Err(ref problem) if let Some(error) = problem.outage() => {
                         return Err(error.clone().into());
                     }
                     // Two links to one file are one master config.
-                    Ok(master) if !seen.insert(master.path().to_owned()) => {}
-                    master => configs.add_master(master),
+                    Ok(master) if configs.listed_as.contains_key(master.path()) => {}
+                    master => {
+                        configs
+                            .listed_as
+                            .extend(master.iter().map(|it| (it.path().to_owned(), path.clone())));
+                        configs.add_master(master);
+                    }
                 }
             }
         }
@@ -102,8 +106,6 @@ impl Repository {
                 .for_each(|bytes| configs.add_runners(Document::parse(&path, bytes))),
         }
         let layout = place.layout(&configs.families);
-        let real = |path: &String| Some((files.real_path(path).ok()?, path.clone()));
-        configs.listed_as = place.masters.iter().rev().filter_map(real).collect();
         configs.dialect =
             Dialect::of(Generator::read(&*files, place.project_root)?, layout, &configs.families);
         Ok(Self {

@@ -17,7 +17,7 @@
 //! let words = script.servers()[0].arguments();
 //! assert_eq!(words.iter().map(|word| word.text()).collect::<Vec<_>>(), ["--tp", "$TP", "--enable-dp-attention"]);
 //! assert!(words[2].condition().is_conditional());
-//! # Ok::<(), inferx_config::shell::ShellError>(())
+//! # Ok::<(), inferx_config::yaml::Problem>(())
 //! ```
 
 mod call;
@@ -36,7 +36,7 @@ mod value;
 mod word;
 
 pub use condition::Condition;
-pub use reader::{Shell, ShellError};
+pub use reader::Shell;
 pub use script::{Assignment, Command, Gap, GapKind, Script};
 pub use server::{Export, Server};
 pub use span::Span;

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use inferx_registry::{PortError, PortErrorKind};
+use inferx_registry::PortErrorKind;
 
 use super::{
     Script, lower,
@@ -24,33 +24,21 @@ pub struct Shell {
     parsed: Mutex<HashMap<String, Option<Included>>>,
 }
 
-/// Why a script cannot be followed at all.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ShellError {
-    /// It is missing, not text, or past a limit. So may be a file that it brings in.
-    #[error(transparent)]
-    Unreadable(Problem),
-    /// The repository gave no answer.
-    #[error(transparent)]
-    Files(#[from] PortError),
-}
-
 impl Shell {
     /// A reader that finds scripts, and what they source, in `files`.
     pub fn new(files: Arc<dyn Files>) -> Self {
         Self { files, parsed: Mutex::default() }
     }
 
-    /// Follows the script at `path`.
-    pub fn follow(&self, path: &str) -> Result<Script, ShellError> {
+    /// Follows the script at `path`. It fails if that, or a file that it brings in, cannot be read.
+    pub fn follow(&self, path: &str) -> Result<Script, Problem> {
         let file = self.parse(path)?.ok_or_else(|| Problem::in_file(path, "there is no such file"))?;
-        Ok(Machine::follow(&|path| self.file(path), path, &file)?)
+        Machine::follow(&|path| self.file(path), path, &file)
     }
 
     /// Follows `text` as if it were the script at `path`.
-    pub fn follow_text(&self, path: &str, text: &str) -> Result<Script, ShellError> {
-        Ok(Machine::follow(&|path| self.file(path), path, &lower::parse(path, text)?)?)
+    pub fn follow_text(&self, path: &str, text: &str) -> Result<Script, Problem> {
+        Machine::follow(&|path| self.file(path), path, &lower::parse(path, text)?)
     }
 
     /// A file that a script brings in, with its real path; `None` if the repository does not hold it.
@@ -70,20 +58,5 @@ impl Shell {
 
     fn parse(&self, path: &str) -> Result<Option<File>, Problem> {
         Source::read(&*self.files, path)?.map(|source| lower::parse(path, source.text())).transpose()
-    }
-}
-
-impl From<Problem> for ShellError {
-    fn from(problem: Problem) -> Self {
-        problem.outage().cloned().map_or(Self::Unreadable(problem), Self::Files)
-    }
-}
-
-impl From<ShellError> for Problem {
-    fn from(error: ShellError) -> Self {
-        match error {
-            ShellError::Unreadable(problem) => problem,
-            ShellError::Files(error) => Self::unread(".", error),
-        }
     }
 }

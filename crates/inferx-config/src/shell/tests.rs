@@ -8,7 +8,7 @@ use crate::files::MemoryFiles;
 const LIBRARY: &str =
     "export FROM_LIBRARY=1\nlaunch() { local log=$1; shift; \"$@\" > \"$log\" & }\nsource lib.sh\n";
 
-fn try_follow(text: &str) -> Result<Script, ShellError> {
+fn try_follow(text: &str) -> Result<Script, crate::yaml::Problem> {
     Shell::new(Arc::new(MemoryFiles::new().with("bench/lib.sh", LIBRARY)))
         .follow_text("bench/one/run.sh", text)
 }

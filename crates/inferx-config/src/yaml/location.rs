@@ -135,7 +135,7 @@ impl Problem {
     }
 
     /// A file that the tree did not give.
-    pub(crate) fn unread(path: &str, error: PortError) -> Self {
+    pub fn unread(path: &str, error: PortError) -> Self {
         let problem = Self::in_file(path, error.message());
         Self { outage: error.is_transient().then(|| error.into()), ..problem }
     }

@@ -32,7 +32,7 @@ impl Driver<'_> {
         let holds = |diff: &str| {
             let after = tree.clone().patched(diff)?;
             Ok(after.changes.diff() != request.diff
-                && !after.touches_changelog()
+                && !after.touches_changelog()?
                 && after.has_image(&claim.image)?)
         };
         let given = self.ports.repairers.iter().map(|repairer| &**repairer);

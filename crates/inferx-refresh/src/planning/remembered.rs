@@ -29,8 +29,13 @@ struct View<'a> {
 }
 
 impl Remembered {
-    pub(super) fn view<'a>(&'a self, dashboard: &'a dyn Dashboard, family: &Family) -> impl Dashboard + use<'a> {
-        let series = Series::new(family.model_prefix(), family.runner(), family.framework(), family.precision(), "");
+    pub(super) fn view<'a>(
+        &'a self,
+        dashboard: &'a dyn Dashboard,
+        family: &Family,
+    ) -> impl Dashboard + use<'a> {
+        let series =
+            Series::new(family.model_prefix(), family.runner(), family.framework(), family.precision(), "");
         View { dashboard, kept: self, series: series.without_speculation() }
     }
 }
@@ -47,7 +52,8 @@ impl View<'_> {
         kept: &Answer<BySeries<Publication>>,
         ask: impl FnOnce() -> Result<Vec<Publication>, PortError>,
     ) -> Result<Vec<Publication>, PortError> {
-        let all = kept.get_or_init(|| Ok(by_series(ask()?, |it| &it.series))).as_ref().map_err(Clone::clone)?;
+        let all =
+            kept.get_or_init(|| Ok(by_series(ask()?, |it| &it.series))).as_ref().map_err(Clone::clone)?;
         Ok(all.get(&self.series).cloned().unwrap_or_default())
     }
 }

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use indexmap::IndexMap;
-use inferx_audit::family::{Audit, Basis, Finding, Kind, PinChange, Remedy, Severity, Survey, Verdict};
-use inferx_report::text::terminal;
+use inferx_audit::family::{Audit, Basis, Finding, Kind, PinChange, Severity, Survey, Verdict};
+use inferx_report::{findings, text::terminal};
 
 pub(super) struct Text<'a> {
     pub(super) survey: &'a Survey,
@@ -58,7 +57,7 @@ impl fmt::Display for Text<'_> {
     }
 }
 
-/// One family's findings. A finding that many lines share is worded once.
+/// One family's findings.
 pub(in crate::commands) struct FamilyText<'a> {
     pub(in crate::commands) audit: &'a Audit,
     pub(in crate::commands) notes: bool,
@@ -79,23 +78,8 @@ impl fmt::Display for FamilyText<'_> {
         }
         let is_shown =
             |it: &&Finding| self.notes || it.severity > Severity::Note || it.kind == Kind::DynamoResolves;
-        let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
-        for finding in audit.findings.iter().filter(is_shown) {
-            let level = finding.migration().map_or(finding.severity.to_string(), |_| "migrated".to_owned());
-            let headline = format!("{level}[{}]: {finding}", finding.kind.id());
-            let remedy = finding.remedy.as_ref().map(Remedy::to_string);
-            groups.entry((headline, remedy)).or_default().push(finding);
-        }
-        for ((headline, remedy), findings) in &groups {
-            line(2, format_args!("{headline}"))?;
-            let mut places: IndexMap<&str, Vec<String>> = IndexMap::new();
-            for location in findings.iter().filter_map(|finding| finding.location.as_ref()) {
-                places.entry(location.file()).or_default().push(location.line().to_string());
-            }
-            let places = places.iter().map(|(file, lines)| format!("at {file}:{}", lines.join(", ")));
-            let source = findings[0].citation.iter().map(|citation| format!("source: {citation}"));
-            places.chain(source).chain(remedy.clone()).try_for_each(|it| line(4, format_args!("{it}")))?;
-        }
+        let shown = Vec::from_iter(audit.findings.iter().filter(is_shown).map(|it| it.report(&audit.family)));
+        findings::text(&shown, false).lines().try_for_each(|text| line(2, format_args!("{text}")))?;
         for PinChange { package, old, new, .. } in &audit.pins {
             let [old, new] = [old, new].map(|pin| pin.as_deref().unwrap_or("(none)"));
             line(2, format_args!("pin: {package} {old} -> {new}"))?;

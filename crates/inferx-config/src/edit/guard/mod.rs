@@ -96,7 +96,7 @@ impl Guard<'_> {
     fn file(&self, path: &str) -> Result<Vec<Violation>, Problem> {
         let refuse =
             |kind: ViolationKind, message: &str| Ok(vec![kind.because(Problem::in_file(path, message))]);
-        if path == changelog::path(self.before) {
+        if path == changelog::path(self.before)? {
             return self.changelog(path);
         }
         if let Some(master) = self.masters.get(path) {
