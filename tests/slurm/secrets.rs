@@ -2,6 +2,8 @@
 
 use std::{fs, os::unix::fs::MetadataExt};
 
+use inferx_testkit::slurm::eventually;
+
 use crate::{
     lab::Lab,
     refresh::{LAUNCHER, NEW, SBATCH, refresh, team_in},
@@ -56,6 +58,31 @@ fn a_secret_in_a_traceback_is_stored_and_shown_nowhere() {
     let stored = String::from_utf8_lossy(&stored.stdout);
     assert!(stored.matches("'login', '[redacted]'").count() >= 3, "{stored}");
     assert!(!format!("{stored}{output}").contains("planted"), "{stored}{output}");
+}
+
+#[test]
+fn a_secret_that_has_changed_since_the_job_began_is_still_hidden() {
+    let Some(lab) = Lab::start() else { return };
+    let mut lab = team_in(lab, "", &format!("{SBATCH}\npass-env = ['WANDB_API_KEY']"));
+    lab.sandbox.set_env("WANDB_API_KEY", "planted/one");
+    lab.sandbox.set_env("HF_TOKEN", "planted-two");
+    fs::write(lab.control("hold"), "").unwrap();
+    let after = r#"echo "RuntimeError: bad x$WANDB_API_KEY ${WANDB_API_KEY/\//%2F} $HF_TOKEN"; exit 1"#;
+    fs::write(lab.control("after"), after).unwrap();
+    eventually("both jobs start", || {
+        lab.inferx(&["refresh", "demo", "--to", NEW, "--no-wait"]).exits(4);
+        lab.starts().len() == 2
+    });
+    lab.sandbox.set_env("WANDB_API_KEY", "rotated");
+    lab.sandbox.set_env("HF_TOKEN", "");
+    fs::remove_file(lab.control("hold")).unwrap();
+    let report = refresh(&lab, "demo", 1).to_string();
+    assert!(report.contains("bad x[redacted] [redacted] [redacted]"), "{report}");
+
+    let script = r#"cat repo/.inferx/pulls/*/* "$0"/*/fingerprints
+        git --git-dir=repo/.inferx/repository.git cat-file --batch-all-objects --batch"#;
+    let stored = lab.sandbox.command("sh").args(["-ec", script]).arg(lab.work_dir()).output().unwrap();
+    assert!(stored.status.success() && !String::from_utf8_lossy(&stored.stdout).contains("planted"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::{cmp::Reverse, ffi::OsString, fmt, sync::LazyLock};
 use memchr::memmem;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::bytes::Regex;
+use sha2::{Digest, Sha256};
 
 use super::signature::fixed;
 
@@ -19,10 +20,13 @@ const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     fixed(concat!(
-        r"secret|passw(or)?d|passphrase|credential|webhook|(token|(api|access|private)key)(\d|_|$)|_pwd(_|$)",
-        r"|(^|_)(keys?|pass|pw|pat|auth|authorization|bearer|jwt|cookie|dsn|creds|connection_string)\d*(_|$)",
+        r"secret|passw(or)?d|passphrase|passcode|credential|webhook|(token|key|pass|auth|jwt|creds|.pwd)(\d|_|$)",
+        r"|(^|_)(keys|pw|pat|authorization|bearer|cookie|dsn|connection_string)\d*(_|$)",
     ))
 });
+/// Words that only end like a secret's name.
+static PLAIN_WORD: LazyLock<Regex> =
+    LazyLock::new(|| fixed(r"(^|_)((by|com|ask|multi)pass|(mon|don|hot|tur|turn)key|oldpwd)"));
 /// Such a variable says where a secret is kept, as `HF_TOKEN_PATH` and `SSH_AUTH_SOCK` do.
 static PLACE_NAME: LazyLock<Regex> = LazyLock::new(|| fixed(r"_(file|path|dir|sock)$"));
 
@@ -64,13 +68,42 @@ impl Secrets {
     pub fn of_variables(all: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
         all.into_iter().fold(Self::default(), |secrets, (name, value)| {
             let (name, value) = (name.into(), value.into());
-            let name = name.as_encoded_bytes();
-            match SECRET_NAME.is_match(name) && !PLACE_NAME.is_match(name) && value.len() >= MIN_SECRET_BYTES
-            {
+            match Self::is_secret_name(&name.to_string_lossy()) && value.len() >= MIN_SECRET_BYTES {
                 true => secrets.with_value(&value.to_string_lossy()),
                 false => secrets,
             }
         })
+    }
+
+    /// Whether a variable of this name holds a secret.
+    pub fn is_secret_name(name: &str) -> bool {
+        let name = PLAIN_WORD.replace_all(name.as_bytes(), b"_");
+        SECRET_NAME.is_match(&name) && !PLACE_NAME.is_match(&name)
+    }
+
+    /// A line for each value, by which [`and_found`](Self::and_found) knows it again: its length,
+    /// the sum of its bytes and its salted hash.
+    pub fn fingerprints(&self, salt: &str) -> String {
+        self.spellings.iter().map(|secret| fingerprint(secret.as_bytes(), salt) + "\n").collect()
+    }
+
+    /// These, and the values in `text` that have one of the [`fingerprints`](Self::fingerprints).
+    #[must_use]
+    pub fn and_found(&self, text: &[u8], fingerprints: &str, salt: &str) -> Self {
+        let known = self.fingerprints(salt);
+        let found = fingerprints.lines().filter(|line| !known.contains(line)).filter_map(|line| {
+            let mut numbers = line.split(' ').map(|number| number.parse::<usize>().ok());
+            let (length, wanted) = (numbers.next()?.filter(|&length| length > 0)?, numbers.next()??);
+            // The running sum spares nearly every window its hash.
+            let mut running = sum(text.get(..length - 1)?);
+            let value = text.windows(length).find(|window| {
+                let whole = running + usize::from(window[length - 1]);
+                running = whole - usize::from(window[0]);
+                whole == wanted && fingerprint(window, salt) == line
+            });
+            String::from_utf8(value?.to_vec()).ok()
+        });
+        self.clone().and(Self { spellings: found.collect() })
     }
 
     /// Adds a value: as it is, line by line, and as Python, JSON, a shell or a URL would quote it.
@@ -129,6 +162,15 @@ impl Secrets {
         let shown = |c: char| if c.is_control() || is_bidi(c) { ' ' } else { c };
         text[start..].chars().take(MAX_CHARS).map(shown).collect::<String>().trim().to_owned()
     }
+}
+
+fn sum(bytes: &[u8]) -> usize {
+    bytes.iter().copied().map(usize::from).sum()
+}
+
+fn fingerprint(value: &[u8], salt: &str) -> String {
+    let hash = Sha256::new_with_prefix(salt).chain_update(value).finalize();
+    format!("{} {} {}", value.len(), sum(value), hex::encode(hash))
 }
 
 fn is_bidi(c: char) -> bool {

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use inferx_refresh::diagnose::Secrets;
 use inferx_registry::{PortError, PortErrorKind};
 
 use super::{
@@ -31,12 +32,14 @@ const MARK_CHECKED: &str = r#"cd -- "$1/$2" || exit
 mkdir -p checked"#;
 const LIST_LOGS: &str = r#"cd -- "$1" || exit
 [[ ! -d $2/logs ]] || find "$2/logs" -type f -regextype posix-extended \
-  -regex '.*\.(log|out|err)([.-][0-9]+)*(\.gz)?' -print0 | sort -z"#;
+  -regex '.*\.(log|out|err)([.-][0-9]+|\.old)*(\.gz)?' -print0 | sort -z"#;
 /// The first error is near a log's start, and the last words at its end.
 const READ_LOG: &str = r#"cd -- "$1" || exit
 [[ -f $2 ]] || exit 0
 if [[ $2 == *.gz ]]; then gzip -dc -- "$2" | head -c 48M || true
 elif (($(stat -c %s -- "$2") <= 48 << 20)); then cat -- "$2"; else head -c 32M -- "$2" && echo && tail -c 16M -- "$2"; fi"#;
+const FINGERPRINTS: &str = r#"cd -- "$1" || exit
+[[ ! -e fingerprints ]] || sort -u fingerprints"#;
 
 const MAX_LOGS_A_JOB: usize = 64;
 pub(super) const TRANSFER_TIME: Duration = Duration::from_secs(900);
@@ -121,7 +124,9 @@ impl<'a> RunFolder<'a> {
             Ok(())
         } else {
             let submit = self.call(include_str!("submit.sh")).arg(self.token).arg(snapshot.attempt);
-            submit.args(self.site.inheritance()?).args(due).timeout(TRANSFER_TIME).bytes().map(drop)
+            let fingerprints = self.site.secrets(|name| self.site.hands_on(name))?.fingerprints(self.token);
+            let submit = submit.args(self.site.inheritance()?).arg(fingerprints);
+            submit.args(due).timeout(TRANSFER_TIME).bytes().map(drop)
         }
     }
 
@@ -152,6 +157,12 @@ impl<'a> RunFolder<'a> {
 
     pub(super) fn log(&self, path: &str) -> Result<Vec<u8>, PortError> {
         self.call(READ_LOG).arg(path).timeout(TRANSFER_TIME).bytes()
+    }
+
+    /// What gives the secrets in a job's text, also those that were set only when it was submitted.
+    pub(super) fn secrets(&self) -> Result<impl Fn(&[u8]) -> Secrets, PortError> {
+        let (present, fingerprints) = (self.site.secrets(|_| true)?, self.call(FINGERPRINTS).text()?);
+        Ok(move |text: &[u8]| present.and_found(text, &fingerprints, self.token))
     }
 
     fn path(&self) -> String {

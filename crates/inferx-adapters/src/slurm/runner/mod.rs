@@ -177,19 +177,19 @@ impl Runner for SlurmRunner {
             }
         }
         if !output.faults.is_empty() {
-            let secrets = folder.site.secrets()?;
-            output.faults.iter_mut().for_each(|fault| *fault = secrets.hide(fault));
+            let secrets_in = folder.secrets()?;
+            output.faults.iter_mut().for_each(|fault| *fault = secrets_in(fault.as_bytes()).hide(fault));
         }
         Ok(output)
     }
 
     fn logs(&self, _: &Dispatch, run: &Run, visit: &mut LogVisitor<'_>) -> Result<(), PortError> {
         let folder = self.folder_of(&run.id)?;
-        let (snapshot, secrets) = (folder.expect()?, folder.site.secrets()?);
+        let (snapshot, secrets_in) = (folder.expect()?, folder.secrets()?);
         let advice = folder.site.time_limit_advice();
         let mut read = |path: &str, ending: &str| -> Result<(), PortError> {
-            let mut log =
-                String::from_utf8_lossy(&secrets.hide_values(folder.log(path)?)).into_owned() + ending;
+            let log = folder.log(path)?;
+            let mut log = String::from_utf8_lossy(&secrets_in(&log).hide_values(log)).into_owned() + ending;
             // A diagnosis quotes one line, so the advice must stand on it.
             for said in ["DUE TO TIME LIMIT ***", TIMED_OUT] {
                 log = log.replace(said, &format!("{said} (to allow more time, {advice})"));

@@ -61,14 +61,23 @@ impl Site<'_> {
         Ok([format!("{INHERITED} {}", self.jobs.pass_env.join(" ")), self.login.quote(&assignments)?])
     }
 
-    /// The secrets that a job may have printed. Those of the login node are not known here otherwise.
-    pub(super) fn secrets(&self) -> Result<Secrets, PortError> {
+    /// The secrets among the variables that `counts` picks: the login node's, this process's and the settings'.
+    pub(super) fn secrets(&self, counts: impl Fn(&str) -> bool) -> Result<Secrets, PortError> {
         let listing = self.login.script("env -0").text()?;
-        let of_login_node =
-            Secrets::of_variables(listing.split('\0').filter_map(|pair| pair.split_once('=')));
-        Ok(of_login_node
-            .and(Secrets::of_variables(env::vars_os()))
+        let there = listing.split('\0').filter_map(|pair| pair.split_once('='));
+        let here = env::vars_os().filter(|(name, _)| counts(&name.to_string_lossy()));
+        Ok(Secrets::of_variables(there.filter(|(name, _)| counts(name)))
+            .and(Secrets::of_variables(here))
             .and(Secrets::of_variables(&self.jobs.env)))
+    }
+
+    /// Whether jobs inherit a variable of this name.
+    pub(super) fn hands_on(&self, name: &str) -> bool {
+        let fits = |pattern: &str| match pattern.split_once('*') {
+            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+            None => name == pattern,
+        };
+        self.jobs.passes(name) || INHERITED.split_whitespace().any(fits)
     }
 
     /// What to do about a job that needs another time limit.

@@ -1,18 +1,19 @@
 # shellcheck shell=bash
-# Usage: RUN TOKEN ATTEMPT PATTERNS ASSIGNMENTS ROW... Starts each row that has not been started in
-# this attempt. Jobs inherit only the variables that match PATTERNS. ASSIGNMENTS are quoted words
-# that set those which the login node lacks.
+# Usage: RUN TOKEN ATTEMPT PATTERNS ASSIGNMENTS FINGERPRINTS ROW... Starts each row that has not been
+# started in this attempt. Jobs inherit only the variables that match PATTERNS. ASSIGNMENTS are quoted
+# words that set those which the login node lacks. FINGERPRINTS are those of the secrets among them.
 #
 # Nothing is started twice: callers take turns, a job that was submitted but not noted is found
 # by its name, and supervise.sh lets only the first of two such jobs begin.
-run=$1 token=$2 attempt=$3
+run=$1 token=$2 attempt=$3 fingerprints=$6
 read -ra patterns <<<"$4"
 declare -a assignments="($5)"
-shift 5
+shift 6
 cd -- "$run" && chmod go= . && exec 9>>lock || exit
 # Any other failure means that this file system has no locks.
 flock --wait 60 --conflict-exit-code 75 9 2>/dev/null
 (($? != 75)) || { echo "another process is still submitting $token" >&2; exit 1; }
+[[ -z $fingerprints ]] || printf '\n%s' "$fingerprints" >>fingerprints || exit
 names=$(squeue --noheader --all --states=all --me --format=%j) || exit
 # A federation would offer a job to its other clusters, whose nodes and folders nobody has checked.
 self=$(scontrol show federation 2>/dev/null | sed -n 's/^Self: *\([^:]*\):.*/\1/p')

@@ -14,7 +14,7 @@ allocation='' project='' stem='' result='' expects='' command=() environment=()
 source "$run/jobs/$4.sh"
 workspace=$here/workspace${project:+/$project}
 result=${result}_$name
-signalled='' interrupted=''
+signalled='' interrupted='' lost_step=''
 trap 'signalled=1' TERM INT HUP
 
 is_stopped() { [[ -e $stop || -n $signalled || ! -d $here/started ]]; }
@@ -30,11 +30,20 @@ finish() {
 
 launch() {
   set -- "${command[@]}"
-  [[ $allocation != launcher ]] || export PATH=$run/bin:$PATH INFERX_RELEASED=$here/released
+  local bin=$run/bin
+  [[ $allocation == launcher ]] || { bin=$here/bin && mkdir "$bin" && ln -s "$run/bin/scancel" "$bin"; }
+  export PATH=$bin:$PATH INFERX_RELEASED=$here/released
   # Under any other value, srun would not hand the variables below to its tasks.
   export SLURM_EXPORT_ENV=ALL "${environment[@]}"
   export GITHUB_WORKSPACE="$workspace" RUNNER_NAME="${stem}_$name" RESULT_FILENAME="$result"
   exec "$@"
+}
+
+# Whether Slurm cancelled more steps than the command stopped itself, through scancel or its srun.
+has_lost_step() {
+  count() { LC_ALL=C sed '/inferx: the launch command calls scancel/q' "$here/job.log" | grep -acE "$1"; }
+  (($(count '\*\*\* STEP \S+ ON \S+ CANCELLED AT \S+ (\*|DUE to SIGNAL)') >
+    $(count 'srun: .*(forcing job termination|sending Ctrl-C|Terminating (StepId|job step))')))
 }
 
 # Waits for the command. If it must stop, its process group gets 20 seconds to tidy up.
@@ -45,6 +54,7 @@ watch() {
     sleep 0.5
   done
   ! kill -0 "$1" 2>/dev/null || interrupted=1
+  ! has_lost_step || lost_step=1
   kill -TERM -- "-$1" 2>/dev/null
   while kill -0 "$1" 2>/dev/null && ((patience--)); do sleep 0.5; done
   kill -KILL -- "-$1" 2>/dev/null
@@ -72,7 +82,9 @@ ended_by_slurm() {
     [[ $job =~ "$name"\ *$ && ($allocation == launcher || $id == "$SLURM_JOB_ID") ]] || continue
     [[ $preempted != *[0-9]* ]] || state=PREEMPTED
     case $state in
-      CANCELLED | COMPLETING) grep -qsx -- "$id" "$here/released" || { echo cancelled && return; } ;;
+      CANCELLED | COMPLETING)
+        [[ $allocation == launcher ]] && grep -qsx -- "$id" "$here/released" || { echo cancelled && return; }
+        ;;
       PREEMPTED) echo preempted && return ;;
       TIMEOUT) ending=timeout ;;
       *) ending='' ;; # The launcher went on with another job.
@@ -82,7 +94,7 @@ ended_by_slurm() {
 }
 
 results=("$result*.json" 'agg_*.json' 'results*.json')
-logs=('*.log' '*.log.[0-9]*' '*.log.gz' 'results/*.log' 'results/*.log.[0-9]*' 'results/*.log.gz')
+logs=({,results/}'*.log'{,'.[0-9]*',.old,.gz})
 declare -A committed_size committed_sum
 
 # shellcheck disable=SC2068
@@ -144,6 +156,7 @@ collect
 cd /
 
 if ((code == 0)) && [[ -z $ending$signalled$interrupted ]] && has_result; then
+  [[ -z $lost_step ]] || { echo "inferx: a step of its job was cancelled from outside" && finish cancelled; }
   rm -rf -- "$here/workspace"
   finish 0
 fi

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Comes before sbatch, salloc, srun and scancel on the PATH of a launcher that allocates for itself.
 # It lowers the priority of each allocation, keeps it off unready nodes and, if it has no name,
-# names it. Slurm has no environment variable for the first two.
+# names it. Slurm has no environment variable for the first two. A batch job gets only scancel.
 program=${0##*/}
 while IFS= read -r real; do
   [[ $real -ef $0 ]] || break
@@ -11,6 +11,7 @@ done < <(type -aP "$program")
 # Slurm does not say who cancelled a job, so those that the launcher may have are noted here.
 if [[ $program == scancel ]]; then
   squeue --noheader --all --me --states=PD,R,CF,S --format=%F >>"${INFERX_RELEASED:-/dev/null}"
+  [[ -z $INFERX_RELEASED ]] || echo 'inferx: the launch command calls scancel' >>"${INFERX_RELEASED%/*}/job.log"
   exec "$real" "$@"
 fi
 if [[ $program == srun && (-n ${SLURM_JOB_ID:-} || " $* " == *' --jobid'[=\ ]*) ]]; then
