@@ -1,60 +1,109 @@
 //! Which untracked files belong in a candidate. The rest stay out of the state and off the cluster.
 //!
 //! One belongs if it is a script or a config in one of the project's own folders, or if such a file,
-//! `inferx.toml`, or a file that these name in turn, names it.
+//! `inferx.toml`, or a file that these name in turn, names it or its folder. One that may be private
+//! belongs only if it is named itself.
 
 use std::{
     collections::{BTreeSet, HashSet},
     fs,
+    os::unix::fs::MetadataExt,
     path::Path,
 };
+
+use inferx_refresh::diagnose::Secrets;
 
 const PROJECT_FOLDERS: [&str; 6] = ["configs/", ".github/", "benchmarks/", "runners/", "utils/", "infx/"];
 const SOURCE_ENDINGS: [&str; 6] = [".sh", ".py", ".yaml", ".yml", ".slurm", ".sbatch"];
 const CREDENTIAL_NAMES: [&str; 9] =
     [".env", ".envrc", ".netrc", ".git-credentials", ".pypirc", ".npmrc", ".ssh", ".aws", ".docker"];
+/// Words in the names of secret files, besides those in the names of secret variables.
+const SECRET_WORDS: &str = "env pem p12 pfx jks ppk keytab keystore kubeconfig kube service_account serviceaccount id_ecdsa id_dsa s3cfg";
 /// A larger file is data, and names no other.
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
-/// The untracked files that a run does not need. Paths are relative to `root`.
-pub(super) fn unneeded<'a>(root: &Path, tracked: &[&'a Path], untracked: &[&'a Path]) -> BTreeSet<&'a Path> {
-    let (mut due, mut rest): (Vec<&Path>, Vec<&Path>) = tracked
-        .iter()
-        .chain(untracked)
-        .partition(|path| is_project_source(path) || root.join(path).is_symlink());
-    let (credentials, mut left): (BTreeSet<&Path>, BTreeSet<&Path>) =
-        untracked.iter().partition(|path| holds_credentials(path));
-    due.retain(|path| !credentials.contains(path));
+/// The untracked files that a run does not need. Paths are relative to `root`, and `launched` are the
+/// families' scripts and recipes.
+pub(super) fn unneeded<'a>(
+    root: &Path,
+    tracked: &[&'a Path],
+    untracked: &[&'a Path],
+    launched: &HashSet<&Path>,
+) -> BTreeSet<&'a Path> {
     let settings = ["inferx.toml", "inferencex-e2e/inferx.toml"].map(Path::new);
-    due.extend(settings);
+    let is_shared = |path: &Path| fs::metadata(root.join(path)).is_ok_and(|about| about.mode() & 0o044 != 0);
+    let mut rest: Vec<&Path> = [tracked, untracked].concat();
     rest.retain(|path| !settings.contains(path));
-    if credentials.is_empty() && left.iter().all(|path| settings.contains(path) || is_project_source(path)) {
-        left.retain(|path| settings.contains(path));
-        return left;
-    }
+    // Under umask 077 the master configs are private too, and a mode says nothing.
+    let modes_tell = rest.iter().any(|path| is_master(path) && is_shared(path));
+    let is_private = |path: &Path| {
+        holds_credentials(path)
+            || is_named_like_a_secret(path)
+            || modes_tell && !is_shared(path) && !root.join(path).is_symlink()
+    };
+    let private: BTreeSet<&Path> = untracked
+        .iter()
+        .copied()
+        .filter(|path| {
+            !launched.contains(path)
+                && !is_read_by_inferx(path)
+                && !settings.contains(path)
+                && is_private(path)
+        })
+        .collect();
+    let mut due: Vec<&Path>;
+    (due, rest) = rest.into_iter().partition(|path| {
+        !private.contains(path)
+            && (launched.contains(path) || is_project_source(path) || root.join(path).is_symlink())
+    });
+    let mut left: BTreeSet<&Path> = untracked.iter().copied().collect();
     let mut mentions = Mentions::default();
-    while !due.is_empty() {
-        for path in due.iter().filter(|path| !credentials.contains(*path)) {
-            // These list files without using them.
-            if !path.ends_with(".gitignore")
-                && !path.starts_with(".github")
-                && path.extension().is_none_or(|it| it != "md")
-            {
-                mentions.read(&root.join(path));
-            }
-            if !settings.contains(path) {
-                left.remove(path);
-            }
+    settings.iter().for_each(|path| mentions.read(&root.join(path)));
+    loop {
+        due.iter().for_each(|path| _ = left.remove(path));
+        if left.iter().all(|path| settings.contains(path)) {
+            return left;
         }
-        (due, rest) = rest.into_iter().partition(|path| mentions.name(path));
+        // These list files without using them.
+        let lists = |path: &Path| {
+            path.ends_with(".gitignore")
+                || path.starts_with(".github")
+                || path.extension().is_some_and(|it| it == "md")
+        };
+        due.iter().filter(|path| !lists(path)).for_each(|path| mentions.read(&root.join(path)));
+        (due, rest) = rest.into_iter().partition(|path| match private.contains(path) {
+            true => !holds_credentials(path) && mentions.name_exactly(path),
+            false => mentions.name(path),
+        });
+        if due.is_empty() {
+            break;
+        }
     }
-    let named = credentials.iter().filter(|path| mentions.name(path) || is_project_source(path));
-    for path in named.map(|path| path.display()) {
+    for path in private.intersection(&left).filter(|path| mentions.name(path) || is_project_source(path)) {
         log::warn!(
-            "warning: {path} looks like credentials, so jobs do not get it: use pass-env in [slurm], or `git add` it"
+            "warning: by its name or mode, {} may hold credentials, so jobs do not get it: use pass-env in [slurm], or `git add` it",
+            path.display()
         );
     }
-    left.into_iter().chain(credentials).collect()
+    left
+}
+
+fn is_master(path: &Path) -> bool {
+    is_project_source(path) && path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("master"))
+}
+
+/// The files that no script has to name.
+fn is_read_by_inferx(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_known = ["runners.yaml", "perf-changelog.yaml", ".gitignore", ".gitattributes"].contains(&&*name);
+    is_master(path) || is_project_source(path) && (is_known || name.starts_with("launch_"))
+}
+
+fn is_named_like_a_secret(path: &Path) -> bool {
+    let words = path.to_string_lossy().to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_");
+    let words = format!("_{words}_");
+    Secrets::is_secret_name(&words)
+        || SECRET_WORDS.split(' ').any(|word| words.contains(&format!("_{word}_")))
 }
 
 fn is_project_source(path: &Path) -> bool {
@@ -77,12 +126,17 @@ fn holds_credentials(path: &Path) -> bool {
 
 /// The ends of the paths that texts hold: `lib.sh`, `site/data`, or with a variable name, `site/*.sh`.
 #[derive(Default)]
-struct Mentions(HashSet<String>);
+struct Mentions {
+    all: HashSet<String>,
+    /// Those that a script or a config gives as one file of the repository.
+    exact: HashSet<String>,
+}
 
 impl Mentions {
     fn read(&mut self, file: &Path) {
         if let Ok(target) = fs::read_link(file) {
-            return self.add(&format!("./{}", target.display()));
+            // Nothing may use the link.
+            return self.add(&format!("./{}", target.display()), false);
         }
         let is_small =
             fs::metadata(file).is_ok_and(|about| about.is_file() && about.len() <= MAX_SOURCE_BYTES);
@@ -95,16 +149,17 @@ impl Mentions {
             for word in line.split(|c: char| c.is_whitespace() || "\"'`=:;,()[]<>|&".contains(c)) {
                 // A bare word in code is seldom a file, but in the settings it may be the command.
                 if word.contains(['.', '/']) || is_settings {
-                    self.add(word);
+                    self.add(word, true);
                 }
                 for module in word.split('.').filter(|_| is_python) {
-                    self.0.extend([format!("{module}.py"), format!("{module}/*.py")]);
+                    self.all.extend([format!("{module}.py"), format!("{module}/*.py")]);
+                    self.exact.insert(format!("{module}.py"));
                 }
             }
         }
     }
 
-    fn add(&mut self, word: &str) {
+    fn add(&mut self, word: &str, is_used: bool) {
         let varies = |part: &str| part.contains(['$', '*', '{', '}', '?']);
         let mut parts = word.trim_end_matches('/').rsplit('/');
         let name = parts.next().unwrap_or_default();
@@ -118,15 +173,22 @@ impl Mentions {
         if varies(name) {
             let ending = name.rfind('.').map(|dot| &name[dot..]).filter(|ending| !varies(ending));
             if !folder.is_empty() && (ending.is_some() || !is_project(&folder)) {
-                self.0.insert(format!("{folder}*{}", ending.unwrap_or_default()));
+                self.all.insert(format!("{folder}*{}", ending.unwrap_or_default()));
             }
         } else if !is_project(&format!("{path}/")) {
             // Neither a bare word nor `/data` is the repository's folder of that name.
             let is_elsewhere =
                 (word.starts_with(['/', '~']) || word.contains("HOME")) && !word.contains("workspace/");
-            self.0.extend((word.contains('/') && !is_elsewhere).then(|| format!("{path}/")));
-            self.0.insert(path);
+            self.all.extend((word.contains('/') && !is_elsewhere).then(|| format!("{path}/")));
+            self.exact.extend((is_used && !is_elsewhere).then(|| path.clone()));
+            self.all.insert(path);
         }
+    }
+
+    fn name_exactly(&self, path: &Path) -> bool {
+        let text = path.to_string_lossy();
+        self.exact.contains(&*text)
+            || text.match_indices('/').any(|(slash, _)| self.exact.contains(&text[slash + 1..]))
     }
 
     fn name(&self, path: &Path) -> bool {
@@ -136,9 +198,9 @@ impl Mentions {
         starts.any(|start| {
             let rest = &text[start..];
             let folder = &rest[..rest.rfind('/').map_or(0, |slash| slash + 1)];
-            self.0.contains(rest)
-                || rest.match_indices('/').any(|(slash, _)| self.0.contains(&rest[..=slash]))
-                || [&ending, ""].iter().any(|ending| self.0.contains(&format!("{folder}*{ending}")))
+            self.all.contains(rest)
+                || rest.match_indices('/').any(|(slash, _)| self.all.contains(&rest[..=slash]))
+                || [&ending, ""].iter().any(|ending| self.all.contains(&format!("{folder}*{ending}")))
         })
     }
 }

@@ -1,19 +1,23 @@
 //! The base commit: what the user's folder holds now.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     ffi::OsStr,
     fs::{self, Metadata},
     io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
+use inferx_config::{launch::Launches, repo::Repository};
 use inferx_registry::{CommitId, PortError, PortErrorKind, Timestamp};
 
 use super::error;
-use crate::git::{BASES, Draft, Git, Mode, at, names};
+use crate::{
+    files::Folder,
+    git::{BASES, Draft, Git, Mode, at, names},
+};
 
 const MAX_BYTES: u64 = 512 << 20;
 
@@ -21,7 +25,14 @@ const MAX_BYTES: u64 = 512 << 20;
 #[derive(Debug)]
 pub(super) struct Source {
     root: PathBuf,
-    latest: Mutex<Option<(Look, CommitId)>>,
+    latest: Mutex<Option<Latest>>,
+}
+
+#[derive(Debug)]
+struct Latest {
+    look: Look,
+    launched: BTreeSet<PathBuf>,
+    base: CommitId,
 }
 
 /// Enough of a folder's state to tell that it has not changed.
@@ -48,21 +59,41 @@ impl Source {
     /// if there is one, whose name depends on nothing else.
     pub(super) fn base(&self, git: &Git) -> Result<CommitId, PortError> {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        let look = self.look(git)?;
-        if let Some((_, base)) = latest.as_ref().filter(|(seen, _)| *seen == look) {
+        if let Some(Latest { look, launched, base }) = &*latest
+            && *look == self.look(git, launched)?
+        {
             return Ok(base.clone());
         }
-        let needed = self.needed(git, &look)?;
+        let index = git.checkout().map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default();
+        let tracked: HashSet<&Path> = names(&index).map(|name| Path::new(OsStr::from_bytes(name))).collect();
+        let mut launched = self.launch_files()?;
+        launched.retain(|path| !tracked.contains(path.as_path()));
+        let look = self.look(git, &launched)?;
+        let needed = self.needed(&look, tracked, &launched);
         let base = match (&needed.head, &needed.paths[..]) {
             (Some(head), []) => head.clone(),
             _ => self.snapshot(git, &needed)?,
         };
         git.keep(&format!("{BASES}/{base}"), &base)?;
-        *latest = Some((look, base.clone()));
+        *latest = Some(Latest { look, launched, base: base.clone() });
         Ok(base)
     }
 
-    fn look(&self, git: &Git) -> Result<Look, PortError> {
+    /// The families' scripts and recipes, which a base needs even if git ignores them.
+    fn launch_files(&self) -> Result<BTreeSet<PathBuf>, PortError> {
+        let mut paths = BTreeSet::new();
+        // Whoever reads the base reports configs that cannot be read.
+        let Ok(repository) = Repository::load(Arc::new(Folder::open(&self.root)?)) else { return Ok(paths) };
+        let launches = Launches::new(&repository);
+        for family in repository.families() {
+            for path in launches.of(family).files()? {
+                paths.insert(repository.files().real_path(&path)?.into());
+            }
+        }
+        Ok(paths)
+    }
+
+    fn look(&self, git: &Git, launched: &BTreeSet<PathBuf>) -> Result<Look, PortError> {
         let root = self.root.canonicalize().map_err(at(&self.root))?;
         let head = git.checkout().map(|checkout| checkout.commit("HEAD")).transpose()?.flatten();
         let listed = match git.checkout() {
@@ -71,7 +102,8 @@ impl Source {
         };
         let state = git.state_folder().canonicalize().ok();
         let mut paths = Vec::new();
-        for name in listed {
+        for name in listed.into_iter().chain(launched.iter().map(|path| path.as_os_str().as_bytes().to_vec()))
+        {
             let path = Path::new(OsStr::from_bytes(&name));
             // A name that ends in a slash is a repository of its own.
             if !name.ends_with(b"/") && state.as_ref().is_none_or(|state| !root.join(path).starts_with(state))
@@ -86,17 +118,16 @@ impl Source {
     }
 
     /// Leaves out the untracked files that no run refers to, which may be private.
-    fn needed(&self, git: &Git, look: &Look) -> Result<Look, PortError> {
-        let index = git.checkout().map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default();
-        let tracked: HashSet<&Path> = names(&index).map(|name| Path::new(OsStr::from_bytes(name))).collect();
+    fn needed(&self, look: &Look, tracked: HashSet<&Path>, launched: &BTreeSet<PathBuf>) -> Look {
         let present = look.paths.iter().filter(|(_, stat)| stat.is_some()).map(|(path, _)| path.as_path());
         let untracked: Vec<&Path> = present.filter(|path| !tracked.contains(path)).collect();
-        let unneeded = super::needed::unneeded(&self.root, &Vec::from_iter(tracked), &untracked);
+        let launched = launched.iter().map(PathBuf::as_path).collect();
+        let unneeded = super::needed::unneeded(&self.root, &Vec::from_iter(tracked), &untracked, &launched);
         unneeded
             .iter()
             .for_each(|path| log::debug!("{} is untracked, and no run refers to it", path.display()));
         let paths = look.paths.iter().filter(|(path, _)| !unneeded.contains(path.as_path()));
-        Ok(Look { head: look.head.clone(), paths: paths.cloned().collect() })
+        Look { head: look.head.clone(), paths: paths.cloned().collect() }
     }
 
     fn snapshot(&self, git: &Git, look: &Look) -> Result<CommitId, PortError> {
