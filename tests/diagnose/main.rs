@@ -161,6 +161,7 @@ fn an_unread_log_spoils_only_a_clean_result() {
 fn rotated_logs_are_read_oldest_first() {
     for (older, newer) in [
         ("server.log.1", "server.log"),
+        ("server.log.old", "server.log"),
         ("server.log.10.gz", "server.log.2"),
         ("a.LOG-20260101.gz", "a.LOG-20260102"),
     ] {
@@ -222,4 +223,17 @@ fn the_benchmarks_own_verdict_is_quoted_unless_a_cause_explains_it() {
     };
     assert_eq!(first_error(""), (json!("unknown"), verdict.to_owned()));
     assert_eq!(first_error("TypeError: enable_x was removed in Engine 1.0; use --y").0, "flag-incompatible");
+}
+
+#[test]
+fn a_secrets_name_needs_no_underscore() {
+    let secret = ["SSHPASS", "DBPASS", "NGCKEY", "BASICAUTH", "DBPWD", "BYPASS_TOKEN"];
+    let plain = ["TOKENIZERS_PARALLELISM", "MAX_TOKENS", "BYPASS_CACHE", "OLDPWD", "GIT_AUTHOR_NAME"];
+    for name in secret.iter().chain(&plain) {
+        let mut sandbox = Sandbox::new();
+        sandbox.set_env(name, "planted");
+        sandbox.write("job.log", "RuntimeError: bad planted\n");
+        let said = sandbox.inferx(&["diagnose", "job.log"]).exits(1).stdout;
+        assert_eq!(said.contains("planted"), plain.contains(name), "{name}: {said}");
+    }
 }

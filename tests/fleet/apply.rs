@@ -140,3 +140,21 @@ fn two_refreshes_that_are_applied_at_once_both_arrive() {
     assert_eq!((sandbox.read(MASTER).matches("v0.5.23-cu130").count(), entries()), (2, before + 2));
     assert_eq!([1, 2].map(|number| pull_state(sandbox, number)), ["merged"; 2]);
 }
+
+#[test]
+fn a_launch_script_that_git_ignores_is_measured() {
+    for is_checkout in [true, false] {
+        let sandbox = fleet();
+        sandbox.write("fleet/.gitignore", "benchmarks\n");
+        is_checkout.then(|| commit_all(&sandbox));
+        run(&sandbox, &["refresh", H200]).exits(0);
+        run(&sandbox, &["apply", H200]).exits(0);
+    }
+}
+
+#[test]
+fn a_read_only_changelog_is_bad_input() {
+    let sandbox = validated();
+    assert!(sandbox.command("chmod").args(["a-w", CHANGELOG]).status().unwrap().success());
+    assert!(run(&sandbox, &["apply", H200]).exits(2).stderr.contains("read-only"));
+}

@@ -153,7 +153,8 @@ fn the_state_outlives_a_rewritten_history() {
 type Damage = fn(&Sandbox);
 
 /// Each with a word that `doctor` must say.
-const DAMAGE: [(&str, Damage); 8] = [
+const DAMAGE: [(&str, Damage); 9] = [
+    ("was deleted", |it| it.write(&format!("{GIT}/{}", journal_branch(it)), "")),
     ("cut short", |it| rewrite_journal(it, |text| text[..text.len() - 9].to_owned())),
     ("cut short", |it| rewrite_journal(it, |text| text.split_inclusive('\n').take(3).collect())),
     ("line 2", |it| rewrite_journal(it, |text| text.replacen('\n', "\n{\n", 1))),
@@ -214,4 +215,51 @@ fn damage_to_a_refresh_in_flight_is_named_holds_up_no_other_and_heals() {
         run(sandbox, &["refresh", H200]).exits(3);
         fs::write(path, bytes).unwrap();
     });
+}
+
+#[test]
+fn a_deleted_state_repository_heals() {
+    let sandbox = fleet();
+    run(&sandbox, &["refresh", H200]).exits(0);
+    fs::remove_dir_all(sandbox.path(GIT)).unwrap();
+    run(&sandbox, &["status"]).exits(0);
+    assert!(run(&sandbox, &["refresh", B200]).exits(1).stdout.contains("readiness-blocked"));
+    for command in ["refresh", "apply"] {
+        run(&sandbox, &[command, H200]).exits(0);
+    }
+}
+
+#[test]
+fn a_failed_check_outweighs_a_service_without_an_answer() {
+    let sandbox = fleet();
+    drop(replay_only(&sandbox, "'runner'"));
+    run(&sandbox, &["doctor"]).exits(3);
+    sandbox.write(
+        "fleet/configs/nvidia-master.yaml",
+        sandbox.read("fleet/configs/nvidia-master.yaml") + "\nbroken: 1\n",
+    );
+    run(&sandbox, &["doctor"]).exits(1);
+}
+
+#[test]
+fn private_files_are_stored_only_if_they_are_named_themselves() {
+    let by_name = "conf/hf_token conf/api_key.txt conf/tls.key conf/kubeconfig conf/service-account.json \
+        site/prod.env configs/creds.yaml configs/wandb-api-key.yaml";
+    for (chmod, by_mode) in [("600 conf/mine conf/named configs/mine.yaml", true), ("-R go= .", false)] {
+        let sandbox = fleet();
+        let write = |path: &str, text: &str| sandbox.write(&format!("fleet/{path}"), text);
+        by_name.split(' ').for_each(|path| write(path, "planted"));
+        ["conf/mine", "configs/mine.yaml"].iter().for_each(|path| write(path, "owned-alone"));
+        ["conf/named", "conf/tokenizer.json"].iter().for_each(|path| write(path, &format!("in {path}")));
+        write("runners/setup.sh", "ls site/ conf/; cat conf/named $HOME/api_key.txt");
+        let script = format!("cd fleet && chmod {chmod}");
+        assert!(sandbox.command("sh").args(["-c", &script]).status().unwrap().success());
+        assert!(run(&sandbox, &["refresh", H200]).exits(0).stderr.contains("conf/tls.key may hold"));
+        let stored =
+            sandbox.command("git").args(["-C", GIT, "cat-file", "--batch-all-objects", "--batch"]).output();
+        let stored = String::from_utf8_lossy(&stored.unwrap().stdout).into_owned();
+        let has = ["planted", "owned-alone", "in conf/named", "in conf/tokenizer.json"]
+            .map(|it| stored.contains(it));
+        assert_eq!(has, [false, !by_mode, true, true], "{chmod}");
+    }
 }

@@ -61,6 +61,38 @@ fn a_cancelled_job_that_exits_0_runs_again() {
 }
 
 #[test]
+fn a_step_that_is_cancelled_from_outside_runs_again() {
+    for (signal, step) in [("--signal=TERM", ""), ("--quiet", ".0")] {
+        let Some(sweep) = Sweep::new("demo", Allocation::Sbatch, |_| {}) else { return };
+        let sweep = trapping(sweep, 0);
+        sweep.lab.cluster.run(&["scancel", signal, &(job_id(&sweep) + step)]);
+        assert_runs_again(&sweep);
+    }
+}
+
+#[test]
+fn a_script_may_stop_its_own_step() {
+    for stop in ["kill $!; wait", "scancel $SLURM_JOB_ID.0; wait", "true"] {
+        let Some(mut sweep) = Sweep::new("demo", Allocation::Sbatch, |_| {}) else { return };
+        sweep.dispatch.jobs.truncate(1);
+        let serve = "srun bash -c 'touch up; sleep 600' & until [[ -e up ]]; do sleep 0.1; done";
+        sweep.set("after", &format!("{serve}; {stop}"));
+        sweep.start();
+        assert_eq!(sweep.end().state, RunState::Passed, "{stop}");
+    }
+}
+
+#[test]
+fn a_result_without_a_completed_request_is_a_failed_point() {
+    let Some(mut sweep) = Sweep::new("demo", Allocation::Sbatch, |_| {}) else { return };
+    sweep.dispatch.jobs.truncate(1);
+    sweep.set("after", r#"sed -i 's/"num_prompts.*/"completed": 0}/' "$RESULT_FILENAME.json""#);
+    sweep.start();
+    let results = sweep.runner.output(&sweep.dispatch, &sweep.end()).unwrap().results;
+    assert_eq!(results.points[0].reading.state, inferx_baseline::State::Failed);
+}
+
+#[test]
 fn a_launcher_may_cancel_its_own_job() {
     let line = r#"bash runners/launch_b200-lab.sh && scancel --name="$RUNNER_NAME""#;
     let launcher = |jobs: &mut Jobs| jobs.command = ["bash", "-c", line].map(str::to_owned).into();

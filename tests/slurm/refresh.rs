@@ -63,6 +63,19 @@ fn kill_midway(lab: &Lab) {
 }
 
 #[test]
+fn a_time_limit_is_no_unknown_reason() {
+    let Some(lab) = team("", SBATCH) else { return };
+    fs::write(
+        lab.control("fail-4"),
+        "*** JOB 7 ON n1 CANCELLED AT 2026-09-01T10:00:00 DUE TO TIME LIMIT ***\n",
+    )
+    .unwrap();
+    fs::write(lab.control("after"), "exec sleep 600").unwrap();
+    let said = lab.inferx(&["refresh", "demo", "--to", NEW]).exits(1).stdout;
+    assert!(said.contains("A job reached its time limit"), "{said}");
+}
+
+#[test]
 fn missing_weights_block_it_until_they_are_restored() {
     let Some(lab) = team("", SBATCH) else { return };
     fs::remove_dir_all(lab.model_on("n1")).unwrap();

@@ -7,7 +7,7 @@ use inferx_refresh::{Application, ApplyError};
 use inferx_registry::PortErrorKind;
 
 use crate::{
-    exit::Result,
+    exit::{Failure, Result},
     wiring::{refresher::Session, repo},
 };
 
@@ -32,6 +32,9 @@ impl Session<'_> {
                 Err(refusal) => return Ok(Err(refusal)),
                 Ok(application) => match folder.write(&application.changes) {
                     Err(error) if error.kind() == PortErrorKind::Conflict && tries < MAX_TRIES => {}
+                    Err(error) if error.kind() == PortErrorKind::Forbidden => {
+                        return Err(Failure::bad_input(error));
+                    }
                     written => break written.map(|()| application)?,
                 },
             }

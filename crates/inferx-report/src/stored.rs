@@ -92,6 +92,7 @@ enum StoredCulprit {
     Pull,
     Image,
     Memory,
+    TimeLimit,
     Unknown,
 }
 

@@ -41,10 +41,13 @@ impl BareRepository {
     }
 
     /// Runs a command that writes references, one at a time. Any lock file that is then in its
-    /// way was left by a killed process.
+    /// way was left by a killed process, and any reference without a value by a power cut.
     pub(super) fn write(&self, command: impl Fn() -> Process) -> Result<Finished, PortError> {
         let _lock = lock(&self.folder.join("inferx-turn"))?;
-        let finished = command().run()?;
+        let mut finished = command().run()?;
+        if !finished.succeeded() && remove_broken(&self.folder.join("refs")).map_err(at(&self.folder))? {
+            finished = command().run()?;
+        }
         if finished.succeeded() || !finished.stderr.contains(".lock'") {
             return Ok(finished);
         }
@@ -52,6 +55,22 @@ impl BareRepository {
         remove_locks(&self.folder).map_err(at(&self.folder))?;
         command().run()
     }
+}
+
+/// Says whether there was a reference that names no object.
+fn remove_broken(folder: &Path) -> io::Result<bool> {
+    let mut any = false;
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let is_id = |text: &[u8]| [40, 64].contains(&text.len()) && text.iter().all(u8::is_ascii_hexdigit);
+        if path.is_dir() {
+            any |= remove_broken(&path)?;
+        } else if path.extension().is_none_or(|it| it != "lock") && !is_id(fs::read(&path)?.trim_ascii()) {
+            fs::remove_file(path)?;
+            any = true;
+        }
+    }
+    Ok(any)
 }
 
 fn remove_locks(folder: &Path) -> io::Result<()> {

@@ -158,10 +158,12 @@ fn check_state_folder(root: &Path, state: &Path, access: Access) -> Result<()> {
     Ok(())
 }
 
-/// Whether it holds a git repository of ours, whichever forge that was made for.
+/// Whether it holds a git repository of ours, whichever forge that was made for, or once did.
 fn has_state(folder: &Path) -> bool {
     let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.any(|entry| entry.path().extension().is_some_and(|it| it == "git"))
+        || folder.join("pulls/1/pull.json").exists()
+        || fs::read_to_string(folder.join(".gitignore")).is_ok_and(|text| text.contains("/repository.git/"))
 }
 
 /// Hidden ones do not count: another process may be setting the folder up.

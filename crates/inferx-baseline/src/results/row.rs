@@ -301,7 +301,7 @@ impl Row {
         let errors = errors.or(self.either(|row| row.errors)).or(lacking(total, successful));
         let failed = outcome.status.is_some_and(|status| status.eq_ignore_ascii_case("failed"))
             || self.state.as_ref().is_some_and(|state| state == "failed")
-            || self.num_requests_successful.0 == Some(0)
+            || [completed, successful].contains(&Some(0))
             || metrics.get(Metric::TotalThroughput) == Some(0.0)
             || metrics.is_empty();
         Reading {

@@ -114,10 +114,13 @@ fn log_part(path: &Path) -> Option<(PathBuf, i64)> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     let unpacked =
         [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+    let older = [".old", ".bak", ".prev", ".previous", "~"].iter().find_map(|end| unpacked.strip_suffix(end));
+    let unpacked = older.unwrap_or(unpacked);
     let log = unpacked.trim_end_matches(|c: char| c.is_ascii_digit() || ".-_".contains(c));
     let place = match unpacked[log.len()..].replace(['.', '-', '_'], "").parse::<i64>() {
         Ok(count @ ..10_000) => -count,
         Ok(date) => date,
+        Err(_) if older.is_some() => i64::MIN,
         Err(_) => i64::MAX,
     };
     let is_log = [".log", ".out", ".err", ".txt", "logs.tar"].iter().any(|end| log.ends_with(end));

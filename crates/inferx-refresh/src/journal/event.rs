@@ -181,6 +181,7 @@ impl Ended {
             Class::ImageUnavailable => Culprit::Pull,
             Class::FlagIncompatible | Class::DependencyIncompatible | Class::EngineBug => Culprit::Image,
             Class::OutOfMemory => Culprit::Memory,
+            Class::Unknown if diagnosis.signature == "time-limit" => Culprit::TimeLimit,
             Class::Unknown => Culprit::Unknown,
         };
         let mut fault =

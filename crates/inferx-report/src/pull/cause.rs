@@ -141,6 +141,8 @@ pub enum Culprit {
     Image,
     /// Memory.
     Memory,
+    /// A job's time limit.
+    TimeLimit,
     /// Nothing that is known.
     Unknown,
 }

@@ -168,6 +168,7 @@ impl Culprit {
             Self::Pull => say!("The image could not be pulled", "无法拉取镜像"),
             Self::Image => say!("The engine failed", "引擎运行失败"),
             Self::Memory => say!("The server ran out of memory", "服务内存不足"),
+            Self::TimeLimit => say!("A job reached its time limit", "任务达到时间上限"),
             Self::Unknown => say!("A job failed for an unknown reason", "任务因未知原因失败"),
         }
     }

@@ -31,7 +31,11 @@ impl Doctor {
             Format::Text => output::print(table(&checks).terminal(output::width(), output::colour()))?,
         }
         let any = |status| checks.iter().any(|check| check.status == status);
-        Ok(if any(Status::NoAnswer) { Exit::NoAnswer } else { Exit::unless(any(Status::Failed)) })
+        Ok(if any(Status::NoAnswer) && !any(Status::Failed) {
+            Exit::NoAnswer
+        } else {
+            Exit::unless(any(Status::Failed))
+        })
     }
 }
 
