@@ -97,7 +97,10 @@ impl LocalForge {
         let folder = self.pull_folder(number);
         let damaged = |what| error(PortErrorKind::Malformed, format!("{} {what}", folder.display()));
         let record = Record::load(&folder)?.ok_or_else(|| damaged("has no pull.json"))?;
-        if record.state.is_open() && self.git.kept(&format!("{BASES}/{}", record.base))?.is_none() {
+        if record.state.is_open()
+            && (self.git.kept(&format!("{BASES}/{}", record.base))?.is_none()
+                || !self.git.has(&record.head)?)
+        {
             return Err(damaged("builds on a commit that git no longer has"));
         }
         Ok(record)
