@@ -115,7 +115,7 @@ fn says_what_it_could_not_follow() {
     let calls: String = (1..40).map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n - 1)).collect();
     assert_eq!(kinds(&format!("{calls}f39")), [GapKind::Limit]);
     let nested = try_follow(&format!("{}x{}", "$(".repeat(500), ")".repeat(500)));
-    assert_eq!(nested.unwrap_err().to_string(), "bench/one/run.sh: it nests more than 100 levels deep");
+    assert_eq!(nested.unwrap_err().to_string(), "bench/one/run.sh:1: it nests more than 100 levels deep");
 }
 
 #[test]

@@ -59,14 +59,15 @@ pub(super) fn patches(diff: &str) -> Result<Vec<FilePatch>, String> {
     let patches: Vec<_> =
         parsed.map(|it| file(&it.map_err(|it| it.to_string())?)).collect::<Result<_, _>>()?;
     if patches.iter().any(|it| it.hunks.is_empty())
-        || diff.lines().filter(|line| line.starts_with("diff --git ")).count() > patches.len()
+        || format!("\n{diff}").split("\ndiff --git ").skip(1).any(|file| !file.contains("\n--- "))
     {
         return Err("a file has a header and no hunks".into());
     }
     // The parser passes over what follows a hunk, which would apply half of a patch with wrong counts.
     let read: usize =
         patches.iter().map(|it| 2 + it.hunks.iter().map(|it| 1 + it.changes).sum::<usize>()).sum();
-    if body.into_iter().filter(|line| is_change(line) || line.starts_with("@@ ")).count() != read {
+    let is_odd = |line: &str| line.starts_with('\\') && !line.starts_with("\\ No newline at end of file");
+    if body.into_iter().filter(|it| is_change(it) || it.starts_with("@@ ") || is_odd(it)).count() != read {
         return Err("a line is outside every hunk; the counts after `@@` may be wrong".into());
     }
     Ok(patches)

@@ -25,7 +25,12 @@ fn a_hunk_follows_its_context_only_where_that_is_certain() {
         ("x\na\n", &tail, "x\na\nb\n"),
         ("a\nx\n", &tail, "matches nowhere"),
         ("a\n", &format!("{HEADER}@@ -1,0 +2 @@\n+b\n"), "has no context to place it by"),
-        ("a\nb\n", &format!("{HEADER}@@ -1 +1 @@\n-a\n+A\n\\ No newline\n"), "it would join two lines"),
+        (
+            "a\nb\n",
+            &format!("{HEADER}@@ -1 +1 @@\n-a\n+A\n\\ No newline at end of file\n"),
+            "it would join two lines",
+        ),
+        ("a\n", &format!("{HEADER}@@ -1 +1 @@\n-a\n+A\n\\ Kein Zeilenumbruch\n"), "may be wrong"),
         ("a\n", &format!("{HEADER}@@ -{} +1 @@\n-a\n+A\n", usize::MAX - 1), "A\n"),
     ] {
         let found = patched(text, diff);
