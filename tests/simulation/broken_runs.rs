@@ -38,7 +38,15 @@ fn world(stage: Stage, damage: Damage) -> World {
 
 #[test]
 fn a_collapse_fails_the_refresh_with_its_figures_and_in_the_smoke_run_costs_no_sweep() {
-    let cases: [(Damage, &str); 8] = [
+    let cases: [(Damage, &str); 10] = [
+        (|row| scale(row, "output_tput_per_gpu", -1.0), "cannot be compared"),
+        (
+            |row| {
+                row["metrics"]["em_strict"].take();
+                (row["score"], row["score_name"]) = (json!(0.1), json!("em_flexible"));
+            },
+            "fell from 95.0% to 10.0%",
+        ),
         (|row| score(row, 0.0), "fell from 95.0% to 0.0%"),
         (|row| score(row, 0.7), "fell from 95.0% to 70.0%"),
         (|row| scale(row, "tput_per_gpu", 0.01), "output throughput -99%"),

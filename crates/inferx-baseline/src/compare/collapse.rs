@@ -42,19 +42,19 @@ fn throughput(pair: &Pair) -> Option<Breach> {
         (!is_past(THROUGHPUT_FALL, -percent)).then(|| Breach::Regression(pair.key.clone(), metric, percent))
     });
     let is_silent = values.iter().any(|&(_, _, after)| after == Some(0.0));
-    let is_hidden = new.state == State::Passed
-        && values.iter().any(|(_, before, _)| before.is_some())
-        && values.iter().all(|(_, before, after)| before.is_none() || after.is_none());
+    // Output throughput is the one that is judged, wherever the baseline has it.
+    let judged = values.iter().find(|(_, before, _)| before.is_some());
+    let is_hidden = new.state == State::Passed && judged.is_some_and(|(_, _, after)| after.is_none());
     fall.or_else(|| is_silent.then(|| Breach::NoOutput(pair.key.clone())))
         .or_else(|| is_hidden.then(|| Breach::Incomparable(pair.key.clone())))
 }
 
 fn eval(eval: &EvalPair) -> Option<Breach> {
     let new = eval.new.as_ref()?.value * 100.0;
-    let Some(points) = eval.points() else {
+    let Some(old) = eval.old.as_ref().map(|old| old.value * 100.0) else {
         return (new == 0.0 && is_floored(&eval.key)).then(|| Breach::EvalFloor(eval.key.clone(), new));
     };
-    // Noise that is not known excuses nothing.
+    // Noise that is not known excuses nothing, and neither does another name for the score.
     let noise = eval.standard_error().unwrap_or(0.0) * EVAL_STANDARD_ERRORS;
-    is_past(-points, EVAL_FALL.max(noise)).then(|| Breach::EvalFall(eval.key.clone(), new - points, new))
+    is_past(old - new, EVAL_FALL.max(noise)).then(|| Breach::EvalFall(eval.key.clone(), old, new))
 }

@@ -61,9 +61,9 @@ impl Driver<'_> {
             }
             output => {
                 let mut output = output?;
-                // Such a score is no score, and JSON could not hold it.
+                // A score is a share. Anything else is none, and JSON could not even hold NaN.
                 for eval in &mut output.results.evals {
-                    eval.score.take_if(|score| !score.value.is_finite());
+                    eval.score.take_if(|score| !(0.0..=1.0).contains(&score.value));
                 }
                 Ok(output)
             }
