@@ -6,7 +6,7 @@ use inferx_adapters::replay::{Tape, Taped, TapedRunner};
 use inferx_audit::engine::{Engine, Engines, Origin, Revision};
 use inferx_baseline::Dashboard;
 use inferx_refresh::{
-    Candidate, Capacity, CapacityRequest, Dispatch, Occasion, Runner, Stage,
+    Candidate, Capacity, CapacityRequest, Dispatch, Runner, Stage, UpcomingStep,
     diagnose::{Diagnoser, Reading},
     preflight::{Checkpoint, Probe, ProbeRequest, Storage},
 };
@@ -89,7 +89,7 @@ fn ask_about_runs(runner: &dyn Runner, capacity: &dyn Capacity) {
     }
     for clusters in [vec!["b200-nscale".to_owned()], vec!["h200-cw".to_owned(), "h200-dgxc".to_owned()]] {
         let mut request = CapacityRequest::new(clusters, Timestamp::from_unix(0));
-        request.occasion = Some(Occasion::new(FAMILY, Some(Stage::Full)));
+        request.upcoming = Some(UpcomingStep::new(FAMILY, Some(Stage::Full)));
         capacity.room(&request).unwrap();
     }
 }

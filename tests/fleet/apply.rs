@@ -158,3 +158,26 @@ fn a_read_only_changelog_is_bad_input() {
     assert!(sandbox.command("chmod").args(["a-w", CHANGELOG]).status().unwrap().success());
     assert!(run(&sandbox, &["apply", H200]).exits(2).stderr.contains("read-only"));
 }
+
+#[test]
+fn a_file_that_the_launch_script_names_was_measured_too() {
+    for (line, named) in [
+        ("source \"$(dirname \"$0\")/../../tuning.sh\"", "benchmarks/tuning.sh"),
+        ("cp /workspace/benchmarks/extra.yaml .", "benchmarks/extra.yaml"),
+    ] {
+        let sandbox = fleet();
+        edit(&sandbox, SCRIPT, |script| script.replacen('\n', &format!("\n{line}\n"), 1));
+        sandbox.write(&format!("fleet/{named}"), "A=1\n");
+        commit_all(&sandbox);
+        run(&sandbox, &["refresh", H200]).exits(0);
+        sandbox.write(&format!("fleet/{named}"), "A=2\n");
+        let refused = run(&sandbox, &["apply", H200]).exits(1);
+        assert!(refused.to_string().contains(named), "{refused}");
+    }
+
+    let sandbox = fleet();
+    edit(&sandbox, SCRIPT, |script| script + "cp result.json /tmp\n");
+    run(&sandbox, &["refresh", H200]).exits(0);
+    sandbox.write("fleet/result.json", "{}");
+    run(&sandbox, &["apply", H200]).exits(0);
+}

@@ -17,7 +17,7 @@ use inferx_audit::{
     family::{Auditor, Upgrade},
 };
 use inferx_config::{matrix, repo::Repository};
-use inferx_refresh::{Capacity, CapacityRequest, Dispatch, Occasion, Policy, Refresher, RunState, Stage};
+use inferx_refresh::{Capacity, CapacityRequest, Dispatch, Policy, Refresher, RunState, Stage, UpcomingStep};
 use inferx_registry::{ImagePolicies, ImagePolicy, ImageRef, PolicyRule, Registry};
 use inferx_testkit::{
     dashboard,
@@ -81,8 +81,9 @@ fn record(folder: &Path, wheels: &Path) -> String {
     let repository = load(&example());
     let images = Images::default().with_ancestor("f825d729", 631).with_ancestor("8905cbd4", 1000);
     IMAGES.iter().for_each(|(tag, commit)| images.push(&format!("lmsysorg/sglang:{tag}"), *commit));
-    let fills_up =
-        |request: &CapacityRequest| request.occasion != Some(Occasion::new(DYNAMO_B200, Some(Stage::Smoke)));
+    let fills_up = |request: &CapacityRequest| {
+        request.upcoming != Some(UpcomingStep::new(DYNAMO_B200, Some(Stage::Smoke)))
+    };
     let recorder = Recorder {
         images: Arc::new(images),
         site: publish(&repository),

@@ -118,3 +118,26 @@ fn a_launch_file_that_was_tuned_since_the_baseline_leaves_no_verdict() {
         assert_eq!(summary.pull_request.unwrap().body.contains("deltas and no verdict"), is_tuned);
     }
 }
+
+#[test]
+fn a_change_to_how_jobs_are_started_leaves_no_verdict() {
+    let policy = |variable: &str| {
+        let words = ["bash", "configs/runners.yaml", variable].map(str::to_owned);
+        Policy::default().with_required_baseline(false).with_job_settings("h200-lab", words.into())
+    };
+    for (variable, suffix, retuned) in [
+        ("A=1", "", &[][..]),
+        ("A=2", "", &["the runner's settings"]),
+        ("A=1", "more: 1\n", &["configs/runners.yaml"]),
+    ] {
+        let world = World::healthy().with_policy(|_| policy("A=1"));
+        world.refresh(FAMILY);
+        world.merge(1);
+        world.commit("main", "configs/runners.yaml", |text| format!("# Edited.\n{text}{suffix}"));
+        world.images.push("lmsysorg/sglang:v0.5.21-cu130", None);
+        assert_eq!(
+            world.with_policy(|_| policy(variable)).refresh(FAMILY).comparison.unwrap().retuned,
+            retuned
+        );
+    }
+}

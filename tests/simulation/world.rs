@@ -116,7 +116,7 @@ impl World {
         let runs = Arc::new(Runs::new(&clock, move |dispatch| script(dispatch, repairs(dispatch))));
         let room = has_room.clone();
         let capacity = Rooms(move |request: &inferx_refresh::CapacityRequest| {
-            request.occasion.as_ref().is_some_and(|it| it.stage.is_none()) || room.load(Ordering::SeqCst)
+            request.upcoming.as_ref().is_some_and(|it| it.stage.is_none()) || room.load(Ordering::SeqCst)
         });
         let (store, capacity) = (Arc::default(), Arc::new(capacity));
         Self {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use inferx_config::{
     edit::changelog,
     files::Changes,
-    launch::Launches,
+    launch,
     repo::Repository,
     yaml::{Document, Node},
 };
@@ -57,7 +57,7 @@ impl Refresher {
     /// The changes that give `now`, a working tree, the family's validated refresh. Writes nothing.
     ///
     /// The edit and the changelog entry are made again, and each file keeps its line endings. The
-    /// family's entry and launch files must be what the refresh began with, or what it measured.
+    /// family's entry, launch files and the files that they name must be what the refresh began with, or what it measured.
     pub fn apply(&self, ports: &Ports, family: &str, now: &Repository) -> Result<Application, ApplyError> {
         let journal = Journal::load(&*ports.store, family)?;
         let last = journal.refreshes().next();
@@ -76,27 +76,31 @@ impl Refresher {
         // Read before the entries are counted: if another process appends meanwhile, the write conflicts.
         let entry = changelog::append(now, family, &[summary], link.as_deref()).map_err(Error::from);
 
-        let is_edited = differences(family, &measured, now)?.is_empty();
+        let command = &self.policy.job_settings(&refresh.claim.subject.clusters);
+        let is_edited = differences(family, command, &measured, now)?.is_empty();
         if is_edited && changelog_entries(family, now)? > changelog_entries(family, &base)? {
             return Ok(application(Changes::new()));
         }
         if ports.forge.pull(*pull).map_err(Error::from)?.state == PullState::Closed {
             return Err(ApplyError::Discarded(*pull));
         }
+        if let Some(settings) = self.policy.changed_job_settings(&refresh.claim) {
+            return Err(ApplyError::Changed(vec![settings]));
+        }
         if is_edited {
             return Ok(application(entry?));
         }
-        let changed = differences(family, &base, now)?;
+        let changed = differences(family, command, &base, now)?;
         if !changed.is_empty() {
             // After an earlier `apply`, every edited file differs from the base.
-            let since_applied = differences(family, &measured, now)?;
+            let since_applied = differences(family, command, &measured, now)?;
             let both: Vec<_> = changed.intersection(&since_applied).cloned().collect();
             return Err(ApplyError::Changed(if both.is_empty() { Vec::from_iter(changed) } else { both }));
         }
 
         // The journal's diffs fit only files that have the base's line endings.
         let mut converted = Changes::new();
-        for path in measured_files(family, &base)?.iter().chain(master_file(family, now).as_ref()) {
+        for path in measured_files(family, command, &base)?.iter().chain(master_file(family, now).as_ref()) {
             let (then, bytes) = (read(&base, path)?, read(now, path)?);
             converted.insert(path, bytes.clone(), with_endings_of(then.as_deref(), bytes));
         }
@@ -117,6 +121,7 @@ impl Refresher {
         }
         match Vec::from_iter(differences(
             family,
+            command,
             &measured,
             &now.with_changes(&changes).map_err(Error::from)?,
         )?) {
@@ -127,13 +132,22 @@ impl Refresher {
 }
 
 /// The files in which the family differs, line endings aside. Of a master file only its entry counts.
-fn differences(family: &str, one: &Repository, other: &Repository) -> Result<BTreeSet<String>, Error> {
+fn differences(
+    family: &str,
+    command: &[String],
+    one: &Repository,
+    other: &Repository,
+) -> Result<BTreeSet<String>, Error> {
     let entry = one.family(family)?;
     let mut paths = BTreeSet::new();
     if other.family(family)?.node() != entry.node() {
         paths.insert(entry.file().to_owned());
     }
-    for path in &measured_files(family, one)? | &measured_files(family, other)? {
+    // A file that is named and was not there, such as a job's output or a private one, was not measured.
+    let theirs = other.family(family)?;
+    let mut files = measured_files(family, command, one)?;
+    files.extend(launch::Launches::of_families(other, [theirs]).of(theirs).files()?);
+    for path in files {
         let [one, other] =
             [read(one, &path)?, read(other, &path)?].map(|it| it.map(|it| with_endings(&it, b"\n")));
         paths.extend((one != other).then_some(path));
@@ -141,9 +155,13 @@ fn differences(family: &str, one: &Repository, other: &Repository) -> Result<BTr
     Ok(paths)
 }
 
-fn measured_files(family: &str, repository: &Repository) -> Result<BTreeSet<String>, Error> {
+fn measured_files(
+    family: &str,
+    command: &[String],
+    repository: &Repository,
+) -> Result<BTreeSet<String>, Error> {
     let family = repository.family(family)?;
-    Ok(Launches::of_families(repository, [family]).of(family).files()?.into_iter().collect())
+    Ok(launch::inputs(repository, family, command, |_| false)?)
 }
 
 fn master_file(family: &str, repository: &Repository) -> Option<String> {

@@ -31,8 +31,9 @@ pub use policy::Policy;
 pub use ports::{
     Append, Branch, BranchMove, Cancellation, Candidate, Capacity, CapacityRequest, CapacityRule,
     CheckRequest, Checked, Checker, Comment, CommentKey, Dispatch, Forge, JournalRevision, LogVisitor,
-    Manifest, NewCommit, NewPull, NodeCounts, Occasion, Patch, Ports, Pull, PullChange, PullDiff, PullState,
+    Manifest, NewCommit, NewPull, NodeCounts, Patch, Ports, Pull, PullChange, PullDiff, PullState,
     RepairRequest, Repairer, Room, Run, RunOutput, RunState, Runner, Stage, Store, StoredJournal, SweepProof,
+    UpcomingStep,
 };
 pub use progress::{Progress, PullText, Step, Summary};
 pub use refresher::Refresher;

@@ -7,7 +7,12 @@ use inferx_config::repo::Layout;
 use inferx_registry::{Catalog, ImagePolicies};
 use inferx_report::pull::{Languages, Outcome};
 
-use crate::{diagnose::Diagnoser, journal::Budget, preflight::Preflight};
+use crate::{
+    diagnose::Diagnoser,
+    hash::short_hash,
+    journal::{Budget, Claim},
+    preflight::Preflight,
+};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(60 * 60);
@@ -29,6 +34,7 @@ pub struct Policy {
     pub(crate) checks_capacity: bool,
     pub(crate) needs_baseline: bool,
     pub(crate) baselines: BTreeMap<String, (String, Arc<Results>)>,
+    job_settings: BTreeMap<String, Vec<String>>,
     pub(crate) branch_prefix: String,
     pub(crate) title_prefix: String,
     pub(crate) handoff_label: String,
@@ -79,6 +85,7 @@ impl Default for Policy {
             checks_capacity: true,
             needs_baseline: true,
             baselines: BTreeMap::new(),
+            job_settings: BTreeMap::new(),
             branch_prefix: Self::BRANCH_PREFIX.to_owned(),
             title_prefix: String::new(),
             handoff_label: "inferx-handoff".to_owned(),
@@ -180,6 +187,28 @@ impl Policy {
     ) -> Self {
         self.baselines.insert(family.into(), (name.into(), results.into()));
         self
+    }
+
+    /// Tells how the runner starts jobs on `cluster`: its command, variables and options. When these or
+    /// the files that they name change, earlier results no longer stand for the family.
+    #[must_use]
+    pub fn with_job_settings(mut self, cluster: impl Into<String>, words: Vec<String>) -> Self {
+        self.job_settings.insert(cluster.into(), words);
+        self
+    }
+
+    pub(crate) fn job_settings(&self, clusters: &[String]) -> Vec<String> {
+        clusters.iter().filter_map(|cluster| self.job_settings.get(cluster)).flatten().cloned().collect()
+    }
+
+    pub(crate) fn job_settings_hash(&self, clusters: &[String]) -> String {
+        short_hash(&[&self.job_settings(clusters).join("\0")])
+    }
+
+    /// What to call the job settings, if they are no longer those of `claim`.
+    pub(crate) fn changed_job_settings(&self, claim: &Claim) -> Option<String> {
+        let has_changed = *claim.job_settings.as_ref()? != self.job_settings_hash(&claim.subject.clusters);
+        has_changed.then(|| "the runner's settings".to_owned())
     }
 
     pub(crate) fn guard(&self, layout: Layout) -> Option<Guard> {

@@ -1,4 +1,4 @@
-//! Capacity verdicts, filed under their occasion: a cluster may have room for one step and none
+//! Capacity verdicts, filed under their step: a cluster may have room for one step and none
 //! for the next.
 
 use inferx_refresh::{Capacity, CapacityRequest, Room};
@@ -8,11 +8,11 @@ use super::{Taped, runner::stage_words};
 
 impl Capacity for Taped<dyn Capacity> {
     fn room(&self, request: &CapacityRequest) -> Result<Vec<Room>, PortError> {
-        let occasion = request.occasion.as_ref().map_or_else(
+        let upcoming = request.upcoming.as_ref().map_or_else(
             || "check".to_owned(),
             |it| format!("{} of {}", it.stage.map_or("refresh", stage_words), it.family),
         );
-        let question = format!("{occasion} on {}", request.clusters.join(" "));
+        let question = format!("{upcoming} on {}", request.clusters.join(" "));
         self.answer("capacity", &question, |capacity| capacity.room(request))
     }
 }

@@ -88,6 +88,9 @@ impl<'a> Session<'a> {
             wiring::repo::note_strays(context, repository)?;
             policy = with_baselines(context, repository, policy)?;
         }
+        if matches!(purpose, Purpose::Plan | Purpose::Run | Purpose::Apply) {
+            policy = wiring::slurm::with_job_settings(context, policy)?;
+        }
         let mut ports = ports(context, &hosting, wheels)?;
         ports = wiring::dashboard::dashboard(context)?.into_iter().fold(ports, Ports::with_dashboard);
         if purpose == Purpose::Plan {

@@ -7,7 +7,7 @@ use inferx_adapters::{
     slurm::{Allocation, Cluster, Jobs, Slurm, SlurmRunner},
 };
 use inferx_config::{repo::Repository, yaml::Node};
-use inferx_refresh::{Runner, preflight::Probe};
+use inferx_refresh::{Policy, Runner, preflight::Probe};
 use inferx_registry::PortError;
 
 use crate::{
@@ -33,6 +33,18 @@ pub(crate) fn runner(context: &Context, git: Arc<Git>) -> Result<Option<Arc<dyn 
     let slurm =
         open(context, &[])?.filter(|slurm| slurm.clusters().any(|(_, cluster)| cluster.jobs.is_some()));
     Ok(slurm.map(|slurm| Arc::new(SlurmRunner::new(slurm, git)) as Arc<dyn Runner>))
+}
+
+/// Tells the policy those settings of each cluster's jobs that can change a measurement.
+pub(super) fn with_job_settings(context: &Context, mut policy: Policy) -> Result<Policy> {
+    for (id, cluster) in open(context, &[])?.unwrap_or_default().clusters() {
+        let Some(jobs) = &cluster.jobs else { continue };
+        let mut words = [&jobs.command[..], &jobs.sbatch_args].concat();
+        words.extend(jobs.env.iter().map(|(name, value)| format!("{name}={value}")));
+        words.push(format!("exclusive={}", jobs.exclusive));
+        policy = policy.with_job_settings(id, words);
+    }
+    Ok(policy)
 }
 
 /// For each cluster that is set up differently, its id and Slurm's version or what is wrong.

@@ -66,7 +66,7 @@ impl Present<'_> {
                 let has_exact_fingerprints =
                     Some(commit) == head && has_row_fingerprints(&repository, &name)?;
                 let retuning = match repository.family(&name) {
-                    Ok(then) => retuning(&run.id, (&repository, then), (self.repository, self.family))?,
+                    Ok(then) => retuning(&run.id, (&repository, then), (self.repository, self.family), None)?,
                     Err(_) => None,
                 };
                 return Ok(Config {

@@ -1,7 +1,7 @@
 //! Whether a family is still launched as it was when its baseline was measured.
 
 use inferx_config::{
-    launch::Launches,
+    launch,
     matrix::{self, Row, Value},
     repo::{Family, Repository},
     yaml::Problem,
@@ -14,16 +14,21 @@ use crate::{RunId, plan::Plan};
 /// A family in its repository.
 type Launched<'a> = (&'a Repository, &'a Family);
 
+/// Upstream's benchmark client. It changes every few days, for all families, and starts no server.
+const UPSTREAM_CLIENT: &str = "/benchmark_lib.sh";
+
 impl Baseline {
     /// Adds a [`Caveat::Retuned`] if the launch settings differ between `then`, as `run` measured the
     /// family, and `now`. A file that only moved, or whose comments or spacing changed, does not differ.
+    /// `command` starts the jobs, and the files that it names count too.
     pub fn compare_launches(
         &mut self,
         run: &RunId,
         then: Launched<'_>,
         now: Launched<'_>,
+        command: &[String],
     ) -> Result<(), PortError> {
-        self.caveats.extend(retuning(run, then, now)?);
+        self.caveats.extend(retuning(run, then, now, Some(command))?);
         Ok(())
     }
 
@@ -37,12 +42,14 @@ impl Baseline {
     }
 }
 
+/// `command` is `None` for a run that upstream made.
 pub(super) fn retuning(
     run: &RunId,
     then: Launched<'_>,
     now: Launched<'_>,
+    command: Option<&[String]>,
 ) -> Result<Option<Caveat>, PortError> {
-    let (old, new) = (launch_files(then)?, launch_files(now)?);
+    let (old, new) = (launch_files(then, command)?, launch_files(now, command)?);
     let unmatched = |files: &[(String, Vec<u8>)], others: &[(String, Vec<u8>)]| -> Vec<String> {
         let lone = files.iter().filter(|(_, code)| others.iter().all(|(_, other)| other != code));
         lone.map(|(path, _)| path.clone()).collect()
@@ -56,14 +63,21 @@ pub(super) fn retuning(
 }
 
 /// Each file's path, and its lines without comments, empty lines and trailing spaces.
-fn launch_files((repository, family): Launched<'_>) -> Result<Vec<(String, Vec<u8>)>, PortError> {
+fn launch_files(
+    (repository, family): Launched<'_>,
+    command: Option<&[String]>,
+) -> Result<Vec<(String, Vec<u8>)>, PortError> {
     let code = |path: String| {
         let bytes = repository.files().read(&path)?.unwrap_or_default();
         let lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let lines: Vec<_> = lines.filter(|line| line.first().is_some_and(|&first| first != b'#')).collect();
         Ok((path, lines.join(&b'\n')))
     };
-    Launches::of_families(repository, [family]).of(family).files()?.into_iter().map(code).collect()
+    let is_left_out = |path: &str| command.is_none() && path.ends_with(UPSTREAM_CLIENT);
+    launch::inputs(repository, family, command.unwrap_or_default(), is_left_out)?
+        .into_iter()
+        .map(code)
+        .collect()
 }
 
 /// Whether the master entry now gives some point another model or other variables.

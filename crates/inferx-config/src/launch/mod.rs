@@ -28,6 +28,7 @@
 mod bundle;
 mod extends;
 mod index;
+mod inputs;
 mod launches;
 mod patching;
 mod recipe;
@@ -37,6 +38,7 @@ mod variant;
 
 pub(crate) use extends::read_recipe;
 pub use index::Index;
+pub use inputs::inputs;
 pub use launches::{Launch, Launches, Outside, OutsideKind};
 pub use patching::EnginePatch;
 pub(crate) use patching::patches_in;

@@ -115,6 +115,8 @@ pub(crate) struct Claim {
     pub(crate) proof: SweepProof,
     pub(crate) budget: Budget,
     pub(crate) avoid_nodes: Vec<String>,
+    /// A hash of how the runner starts jobs. Version 1 has none.
+    pub(crate) job_settings: Option<String>,
     /// An earlier refresh's smoke run of the same candidate, which passed.
     pub(crate) smoke: Option<RunId>,
 }

@@ -7,7 +7,7 @@ use inferx_report::{figures, pull::Cause};
 
 use super::{Acted, Driver, Halt};
 use crate::{
-    Dispatch, Error, Occasion, Run, RunState, Stage,
+    Dispatch, Error, Run, RunState, Stage, UpcomingStep,
     journal::{Event, Purpose, Refresh, RunSpec},
     planning::clusters_without_room,
 };
@@ -73,9 +73,9 @@ impl Driver<'_> {
     /// Goes on only if every cluster has room. A dip is waited out for a while, since deferring
     /// would give up the runs that are done.
     fn wait_for_room(&mut self, refresh: &Refresh, stage: Stage) -> Acted {
-        let occasion = Occasion::new(self.journal.family(), Some(stage));
+        let upcoming = UpcomingStep::new(self.journal.family(), Some(stage));
         let full =
-            clusters_without_room(self.policy, self.ports, &refresh.claim.subject, occasion, self.now)?;
+            clusters_without_room(self.policy, self.ports, &refresh.claim.subject, upcoming, self.now)?;
         if full.is_empty() {
             return Ok(());
         }

@@ -87,6 +87,7 @@ impl Case<'_, '_> {
             waivers: plan.waivers,
             baseline: plan.baseline?,
             description: plan.description?,
+            job_settings: Some(self.planner.policy.job_settings_hash(&self.subject.clusters)),
             budget: self.planner.policy.budget,
             avoid_nodes: plan.readiness?.unready_nodes(),
             subject: self.subject.clone(),

@@ -64,8 +64,12 @@ fn last_validated(case: &Case<'_, '_>) -> Result<Found, Error> {
     let (repository, family) = (case.planner.repository, case.family);
     let current = Request::new(family.name()).with_target(case.subject.old_image.clone());
     let mut validated = case.journal.refreshes().filter(|refresh| refresh.cause == Some(Cause::Verified));
-    let latest = validated.find(|refresh| current.is_met_by(&refresh.claim.image)).and_then(|it| it.latest());
-    let Some((launch, ended)) = latest.filter(|(_, ended)| ended.proves_itself()) else { return Ok(None) };
+    let Some(refresh) = validated.find(|refresh| current.is_met_by(&refresh.claim.image)) else {
+        return Ok(None);
+    };
+    let Some((launch, ended)) = refresh.latest().filter(|(_, ended)| ended.proves_itself()) else {
+        return Ok(None);
+    };
     let (Some(results), run) = (&ended.results, &ended.run.id) else { return Ok(None) };
     let mut baseline = match Baseline::from_results(repository, family, results, Source::Refresh(run.clone()))
     {
@@ -75,7 +79,13 @@ fn last_validated(case: &Case<'_, '_>) -> Result<Found, Error> {
     match case.planner.ports.forge.files(&launch.head.commit)? {
         Some(_) => {
             let then = case.planner.ports.repository_at(&launch.head.commit)?;
-            baseline.compare_launches(run, (&then, then.family(family.name())?), (repository, family))?;
+            let command = case.planner.policy.job_settings(&case.subject.clusters);
+            baseline.compare_launches(
+                run,
+                (&then, then.family(family.name())?),
+                (repository, family),
+                &command,
+            )?;
         }
         // Without the files that were measured, nothing shows that today's are the same.
         None => {
@@ -83,6 +93,8 @@ fn last_validated(case: &Case<'_, '_>) -> Result<Found, Error> {
             baseline.caveats.push(Caveat::Retuned(run.clone(), files));
         }
     }
+    let settings = case.planner.policy.changed_job_settings(&refresh.claim);
+    baseline.caveats.extend(settings.map(|name| Caveat::Retuned(run.clone(), vec![name])));
     Ok(Some(Ok(baseline)))
 }
 

@@ -2,14 +2,14 @@
 
 use inferx_registry::Timestamp;
 
-use crate::{CapacityRequest, Error, MissingPort, Occasion, Policy, Ports, Room, journal::Subject};
+use crate::{CapacityRequest, Error, MissingPort, Policy, Ports, Room, UpcomingStep, journal::Subject};
 
 /// The clusters of `subject` that have no room, or did not say.
 pub(crate) fn clusters_without_room(
     policy: &Policy,
     ports: &Ports,
     subject: &Subject,
-    occasion: Occasion,
+    upcoming: UpcomingStep,
     now: Timestamp,
 ) -> Result<Vec<String>, Error> {
     if !policy.checks_capacity {
@@ -19,7 +19,7 @@ pub(crate) fn clusters_without_room(
     let rooms = capacity.room(&CapacityRequest {
         clusters: subject.clusters.clone(),
         now,
-        occasion: Some(occasion),
+        upcoming: Some(upcoming),
     })?;
     let lacking =
         subject.clusters.iter().enumerate().filter(|(index, _)| rooms.get(*index) != Some(&Room::Available));

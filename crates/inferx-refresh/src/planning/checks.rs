@@ -11,7 +11,7 @@ use inferx_report::{
 
 use super::{Plan, Planner, Request, baseline, capacity::clusters_without_room, image, memory};
 use crate::{
-    BranchMove, Error, Occasion, PullState, SweepProof,
+    BranchMove, Error, PullState, SweepProof, UpcomingStep,
     journal::{Journal, Subject},
     preflight,
     tree::{Tree, TreeError},
@@ -219,8 +219,8 @@ fn known_unready(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
 /// A dry run asks only if the answer would decide, asks once about each set of clusters, and does
 /// without an answer: a plan is often made where the clusters cannot be reached.
 fn capacity(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
-    let (planner, occasion) = (case.planner, Occasion::new(case.family.name(), None));
-    let ask = || clusters_without_room(planner.policy, planner.ports, &case.subject, occasion, case.now);
+    let (planner, upcoming) = (case.planner, UpcomingStep::new(case.family.name(), None));
+    let ask = || clusters_without_room(planner.policy, planner.ports, &case.subject, upcoming, case.now);
     let full = match case.is_dry_run {
         false => ask()?,
         true if !plan.is_clear() || plan.is_in_flight => Vec::new(),

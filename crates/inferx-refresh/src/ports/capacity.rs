@@ -22,13 +22,13 @@ pub struct CapacityRequest {
     /// The time, against which a report's age is judged.
     pub now: Timestamp,
     /// What the room is for; `None` if somebody only wants to know.
-    pub occasion: Option<Occasion>,
+    pub upcoming: Option<UpcomingStep>,
 }
 
 /// The step of a refresh for which capacity is checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Occasion {
+pub struct UpcomingStep {
     /// The family's name.
     pub family: String,
     /// The run that is about to start; `None` if the refresh is about to begin.
@@ -73,13 +73,13 @@ pub struct CapacityRule {
 }
 
 impl CapacityRequest {
-    /// Asks about `clusters` for no particular occasion.
+    /// Asks about `clusters` for no step in particular.
     pub fn new(clusters: Vec<String>, now: Timestamp) -> Self {
-        Self { clusters, now, occasion: None }
+        Self { clusters, now, upcoming: None }
     }
 }
 
-impl Occasion {
+impl UpcomingStep {
     /// The start of a run of `family`, or of its refresh.
     pub fn new(family: impl Into<String>, stage: Option<Stage>) -> Self {
         Self { family: family.into(), stage }

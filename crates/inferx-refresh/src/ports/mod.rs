@@ -8,7 +8,7 @@ mod runner;
 mod set;
 mod store;
 
-pub use capacity::{Capacity, CapacityRequest, CapacityRule, NodeCounts, Occasion, Room};
+pub use capacity::{Capacity, CapacityRequest, CapacityRule, NodeCounts, Room, UpcomingStep};
 pub use checker::{CheckRequest, Checked, Checker};
 pub use forge::{
     Branch, BranchMove, Comment, CommentKey, Forge, NewCommit, NewPull, Pull, PullChange, PullDiff, PullState,
