@@ -7,6 +7,7 @@ mod migrations;
 mod moves;
 mod other_engines;
 mod outage;
+mod scripts;
 mod snapshot;
 mod unread;
 

@@ -48,7 +48,13 @@ impl<'a> Checker<'a> {
             Some(image) if !is_same_image => self.read(engine, image, upgrade.old_commit.as_ref())?,
             _ => (None, is_same_image.then(|| new.clone())),
         };
-        let interim = deployment.image.as_ref().filter(|it| Some(*it) != old_image && !upgrade.leads_to(it));
+        let (mut interim, mut has_unread_drift) = (Vec::new(), false);
+        let present = deployment.image.iter().chain(&deployment.drifted);
+        for image in present.filter(|it| Some(*it) != old_image && !upgrade.leads_to(it)) {
+            let (_, side) = self.read(engine, image, None)?;
+            has_unread_drift |= side.is_none() && deployment.drifted.contains(image);
+            interim.extend(side);
+        }
         let mut comparison = Comparison {
             engine,
             upgrade,
@@ -58,7 +64,8 @@ impl<'a> Checker<'a> {
             is_same_image,
             is_unplaced: target.version.is_none() && new.is_approximate(),
             old,
-            interim: interim.map(|it| self.read(engine, it, None)).transpose()?.and_then(|(_, side)| side),
+            interim,
+            has_unread_drift,
             new,
             given: BTreeSet::new(),
             sources: &self.sources,

@@ -24,8 +24,10 @@ pub(super) struct Comparison<'a> {
     pub(super) old: Option<Side>,
     /// The release that the old image names, even if its source could not be had.
     pub(super) old_version: Option<Version>,
-    /// The family's present image, if it is neither end. Settings may have been added for it.
-    pub(super) interim: Option<Side>,
+    /// The family's present images that are neither end. Settings may have been added for them.
+    pub(super) interim: Vec<Side>,
+    /// Whether a recipe runs an image of its own whose source could not be had.
+    pub(super) has_unread_drift: bool,
     pub(super) new: Side,
     /// Whether the old image names no release.
     pub(super) leaves_preview: bool,

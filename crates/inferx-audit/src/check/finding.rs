@@ -112,8 +112,10 @@ pub enum Omission {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Doubt {
-    /// The script takes it from its environment or from a program.
+    /// The script takes it from its environment, or it is a computed value of a known flag.
     Computed,
+    /// The script computes a word that may hold flags, in a way that was not followed.
+    Lost,
     /// The script runs code that a program prints.
     Generated,
     /// The file cannot be read or followed there.

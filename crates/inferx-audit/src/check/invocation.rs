@@ -16,6 +16,8 @@ pub struct Deployment {
     pub engine: Engine,
     /// The image that it has now.
     pub image: Option<ImageRef>,
+    /// Other images that its recipes run now.
+    pub(crate) drifted: Vec<ImageRef>,
     /// Where that image is written.
     pub location: Location,
     /// Its model's name on the Hugging Face Hub, and the short name under which rules know it.
@@ -65,6 +67,8 @@ pub struct Word {
     pub(crate) text: String,
     /// If the rest of the text is shell code, the part before that.
     pub(crate) known_prefix: Option<String>,
+    /// Whether the script itself computes that rest.
+    pub(crate) is_lost: bool,
     pub(crate) location: Location,
     pub(crate) condition: Condition,
     pub(crate) has_other_reader: bool,
@@ -99,6 +103,7 @@ impl Deployment {
             name: name.to_owned(),
             engine,
             image: None,
+            drifted: Vec::new(),
             location,
             model: None,
             invocations,
@@ -118,7 +123,7 @@ impl Word {
     /// A word that is written out. For `--flag=value`, `location` is that of the name.
     pub fn new(text: impl Into<String>, location: Location) -> Self {
         let (text, condition) = (text.into(), Condition::default());
-        Self { text, known_prefix: None, location, condition, has_other_reader: false }
+        Self { text, known_prefix: None, is_lost: false, location, condition, has_other_reader: false }
     }
 }
 

@@ -124,10 +124,10 @@ impl Comparison<'_> {
         let reads = |side: &Side| side.reads(name);
         let was_unread =
             self.old.is_some() && self.old.iter().chain(&self.interim).all(|it| reads(it).is_none());
-        let last = (!was_unread).then(|| self.latest(reads).or_else(|| reads(self.interim.as_ref()?)));
+        let last = (!was_unread).then(|| self.latest(reads).or_else(|| self.interim.iter().find_map(reads)));
         let Some(last) = last.flatten() else {
             return Some(found(match now {
-                None if self.old.is_none() => Kind::Unknown(Doubt::Uncompared),
+                None if self.old.is_none() || self.has_unread_drift => Kind::Unknown(Doubt::Uncompared),
                 // A build may read any variable that its release does not.
                 None if self.new.is_approximate() => Kind::Unknown(Doubt::Undeclared),
                 _ => Kind::AlreadyDead,

@@ -5,15 +5,27 @@ use std::{borrow::Cow, mem, slice, sync::LazyLock};
 use regex::Regex;
 
 use super::{Doubt, Finding, Invocation, Item, Key, Setting, Value, Word, comparison::Comparison};
-use crate::engine::Arity;
+use crate::engine::{Arity, Parser};
 
 impl Comparison<'_> {
     /// Turns the invocation's words into settings and keys. It returns what cannot be made out.
     pub(super) fn split(&self, invocation: &mut Invocation) -> Vec<Finding> {
         let (words, mut doubts) = (mem::take(&mut invocation.command), Vec::new());
         let (positional, groups) = group(&words);
-        take(&positional, 1, &mut doubts);
-        let flags: Vec<_> = groups.iter().filter_map(|(it, rest)| self.flag(it, rest, &mut doubts)).collect();
+        // The first word is the model, unless flags are the likelier thing for the script to compute there.
+        let names_model = groups
+            .iter()
+            .any(|(it, _)| matches!(it.text.split('=').next(), Some("--model" | "--model-path")));
+        let expects_flags =
+            names_model || groups.is_empty() || self.engine.profile().parser == Parser::Argparse;
+        take(
+            &positional,
+            usize::from(!(expects_flags && positional.iter().any(|it| it.is_lost))),
+            &mut doubts,
+        );
+        let has_model = names_model || !positional.is_empty();
+        let flags: Vec<_> =
+            groups.iter().filter_map(|(it, rest)| self.flag(it, rest, has_model, &mut doubts)).collect();
         invocation.settings.splice(..0, flags);
         let has_config = !invocation.keys.is_empty();
         for flag in invocation.settings.iter().filter(|it| it.item.is_flag()) {
@@ -25,17 +37,26 @@ impl Comparison<'_> {
         doubts
     }
 
-    fn flag(&self, word: &Word, following: &[&Word], doubts: &mut Vec<Finding>) -> Option<Setting> {
+    fn flag(
+        &self,
+        word: &Word,
+        following: &[&Word],
+        has_model: bool,
+        doubts: &mut Vec<Finding>,
+    ) -> Option<Setting> {
         let (known, is_known) = (word.known(), word.known_prefix.is_none());
         let attached = known.find('=');
         if attached.is_none() && !is_known {
-            doubts.push(Finding::unknown(Doubt::Computed, &word.text, &word.location));
+            doubts.push(word.doubt());
             return None;
         }
         let name = &known[..attached.unwrap_or(known.len())];
+        let is_stray = |next: &&Word| {
+            next.known_prefix.is_none() && !next.text.is_empty() && next.condition.implies(&word.condition)
+        };
         let room = match self.arity(name) {
             _ if attached.is_some() => 0,
-            Some(Arity::Zero) => 0,
+            Some(Arity::Zero) => usize::from(has_model && following.first().is_some_and(is_stray)),
             Some(Arity::One | Arity::Optional) => 1,
             Some(_) => usize::MAX,
             None => following.iter().take_while(|word| word.known_prefix.is_none()).count().max(1),
@@ -48,6 +69,10 @@ impl Comparison<'_> {
 }
 
 impl Word {
+    fn doubt(&self) -> Finding {
+        Finding::unknown(if self.is_lost { Doubt::Lost } else { Doubt::Computed }, &self.text, &self.location)
+    }
+
     fn known(&self) -> &str {
         self.known_prefix.as_ref().unwrap_or(&self.text)
     }
@@ -67,7 +92,7 @@ fn take(words: &[&Word], room: usize, doubts: &mut Vec<Finding>) -> Vec<Value> {
         if before.take(room).count() < room {
             values.push(Value { text: word.text.clone(), is_known });
         } else if !is_known {
-            doubts.push(Finding::unknown(Doubt::Computed, &word.text, &word.location));
+            doubts.push(word.doubt());
         }
     }
     values

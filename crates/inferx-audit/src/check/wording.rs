@@ -92,6 +92,7 @@ wording! { Finding, |it, language| (&it.kind, &it.subject);
 
 wording! { Doubt, |it, language| it;
     Self::Computed => "it is known only when the script runs", "只有运行脚本时才能确定";
+    Self::Lost => "the script computes it, and it may hold flags", "它由脚本计算得出，可能包含参数";
     Self::Generated => "it runs code that is made when the script runs", "它执行的代码在脚本运行时才生成";
     Self::Unreadable => "it cannot be read", "无法读取";
     Self::Outside => "it is not in the repository", "它不在本仓库中";

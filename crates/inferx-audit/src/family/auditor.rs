@@ -8,7 +8,7 @@ use std::{
 use inferx_config::{
     edit::{self, Group},
     files::Changes,
-    launch::{Index, Recipe},
+    launch::{Container, Index, Recipe},
     repo::{Family, Repository},
     yaml::Route,
 };
@@ -129,6 +129,13 @@ impl<'a> Auditor<'a> {
         let mut deployment = Deployment::new(family.name(), engine, place, invocations);
         deployment.model = Some((family.model().to_owned(), family.model_prefix().to_owned()));
         (deployment.image, deployment.doubts) = (family.image().ok(), doubts.clone());
+        for (_, container) in reader.launch.variants().flat_map(|it| it.images()) {
+            if let Container::Image(image) = container
+                && !deployment.image.iter().chain(&deployment.drifted).any(|it| *it == image)
+            {
+                deployment.drifted.push(image);
+            }
+        }
         let mut review = match self.checker.review(deployment, upgrade) {
             Ok(review) => review,
             Err(Omission::NoLaunchFile) => return self.omit(asked, Omission::NoLaunchFile, doubts),

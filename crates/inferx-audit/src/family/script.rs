@@ -35,6 +35,7 @@ pub(super) fn invocations(script: &Script, engine: Engine, doubts: &mut Vec<Find
             Word {
                 text: word.text(),
                 known_prefix: word.literal().is_none().then(|| word.known_prefix()),
+                is_lost: word.is_lost(),
                 location: locate(name.as_ref().or(word.span()).unwrap_or(server.span())),
                 condition: word.condition().clone(),
                 has_other_reader: name.is_some_and(|name| routed.contains(&name)),

@@ -5,11 +5,12 @@ use std::fmt;
 use indexmap::{IndexMap, IndexSet};
 use inferx_registry::{ImageRef, PortError};
 
-use super::{Group, Misfit, OutOfScope, YamlEditor, misfit};
+use super::{Group, Misfit, OutOfScope, YamlEditor, misfit, pinned};
 use crate::{
     files::{Change, Changes},
     launch::{Container, IMAGE_KEYS, Index, Launches, OWN_IMAGE_KEYS, Recipe, Setting, Variant},
     repo::{Family, Repository},
+    shell::Shell,
     yaml::{Document, Location, Node, Problem, Route, Scalar, Source},
 };
 
@@ -69,7 +70,7 @@ pub enum Refusal {
     /// The bytes cannot be replaced alone, as when an anchor repeats them elsewhere.
     #[error(transparent)]
     Entangled(Problem),
-    /// A server would stay on the old image, or on a squash file.
+    /// A server would stay on the old image, on a squash file, or on an engine that a script picks.
     #[error(transparent)]
     LeftBehind(Problem),
     /// The result does not pass the scope guard.
@@ -97,12 +98,13 @@ impl Group<'_> {
         let migrated = self.repo.with_files(migration.over(self.repo.files().clone()));
         let launches = Launches::of_families(&migrated, self.families.iter().copied());
         let mut edit = Edit { image, editors: IndexMap::new(), notes: Vec::new() };
-        let mut shared = IndexMap::new();
+        let (mut shared, shell) = (IndexMap::new(), Shell::new(migrated.files().clone()));
         for family in &self.families {
             let launch = launches.recipes_of(family);
             if let Some(problem) = launch.problems().iter().min_by_key(|it| it.outage().is_none()) {
                 return Err(Refusal::Unreadable(problem.clone()));
             }
+            pinned::check(family, &launches.of(family), &**migrated.files(), &shell, image)?;
             edit.master(family, masters.get(family.file()).unwrap_or(family.node().document()))?;
             for recipe in launch.recipes() {
                 for path in edit.recipe(family, recipe)? {

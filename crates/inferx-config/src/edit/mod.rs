@@ -35,6 +35,7 @@ mod group;
 mod guard;
 mod misfit;
 mod patch;
+mod pinned;
 
 pub use bump::{Bump, Note, NoteKind, Refusal, bump};
 #[doc(hidden)]

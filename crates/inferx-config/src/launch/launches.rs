@@ -40,7 +40,7 @@ type RecipeFile = OnceLock<Result<Option<Vec<Document>>, Problem>>;
 pub struct Launch<'a> {
     recipes: Vec<Recipe<'a>>,
     scripts: Vec<LaunchScript>,
-    setup_scripts: Vec<LaunchScript>,
+    pub(crate) setup_scripts: Vec<LaunchScript>,
     outside: Vec<Outside>,
     problems: Vec<Problem>,
 }

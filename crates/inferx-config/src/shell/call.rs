@@ -52,11 +52,19 @@ impl Machine<'_> {
             "exit" => return Flow::Exits,
             "return" => return Flow::Returns,
             "shift" => self.shift(rest),
-            "source" | "." => rest.iter().take(1).for_each(|path| self.source(span, path)),
+            "source" | "." => match rest {
+                [] => {}
+                [path] => self.source(span, path),
+                [path, arguments @ ..] => self.with_arguments(arguments, |it| it.source(span, path)),
+            },
             "eval" => self.evaluate(span, &value::join(&word::array(rest))),
+            "set" => self.set_options(rest),
+            "export" => self.export(span, rest),
             "read" | "mapfile" | "readarray" => {
-                rest.iter().filter_map(Word::literal).for_each(|name| self.replace(&name.into(), None));
+                let names = rest.iter().filter_map(Word::literal).chain(["REPLY".into(), "MAPFILE".into()]);
+                names.for_each(|name| self.lose(&name, span));
             }
+            "printf" if rest.len() > 1 && rest[0].text() == "-v" => self.lose(&rest[1].text(), span),
             "echo" => self.print(span, || value::join(&word::array(rest))),
             _ => {
                 self.print(span, || vec![Piece::Unknown(span.clone())]);
@@ -85,12 +93,60 @@ impl Machine<'_> {
             return Flow::Continues;
         }
         self.active.push(name);
-        let outer = self.arguments.replace(arguments.into());
-        let branches = mem::replace(&mut self.branches_at_entry, self.open_branches);
-        let flow = self.scoped(|machine| machine.run(body));
-        (self.arguments, self.branches_at_entry) = (outer, branches);
+        let flow = self.with_arguments(arguments, |it| it.scoped(|machine| machine.run(body)));
         self.active.pop();
         if flow == Flow::Exits { flow } else { Flow::Continues }
+    }
+
+    fn with_arguments<T>(&mut self, arguments: &[Word], body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (
+            self.arguments.replace(arguments.into()),
+            mem::replace(&mut self.inherits_arguments, false),
+            mem::replace(&mut self.branches_at_entry, self.open_branches),
+        );
+        let result = body(self);
+        (self.arguments, self.inherits_arguments, self.branches_at_entry) = outer;
+        result
+    }
+
+    /// `set`: whether every assignment is exported, and new arguments.
+    fn set_options(&mut self, mut words: &[Word]) {
+        while let Some((word, rest)) = words.split_first() {
+            let text = word.text();
+            if text == "--" || !text.starts_with(['-', '+']) {
+                let arguments = if text == "--" { rest } else { words };
+                self.arguments = (self.open_branches == self.branches_at_entry).then(|| arguments.into());
+                self.inherits_arguments = false;
+                return;
+            }
+            let long = rest.first().filter(|_| text.ends_with('o'));
+            if text.contains('a') || long.is_some_and(|it| it.text() == "allexport") {
+                self.exports_all = text.starts_with('-');
+            }
+            words = &rest[usize::from(long.is_some())..];
+        }
+    }
+
+    /// `export` of words that have been expanded.
+    pub(super) fn export(&mut self, span: &Span, words: &[Word]) {
+        for form in words.iter().flat_map(Word::alternatives) {
+            let Some(Export { name: site, condition, .. }) = Export::of_word(&form).pop() else {
+                match form.literal() {
+                    Some(name) => _ = self.exported.insert(name.into()),
+                    None if form.is_lost() || !form.known_prefix().is_empty() => {
+                        self.gap(GapKind::Generated, span)
+                    }
+                    None => {}
+                }
+                continue;
+            };
+            let name = Name::from(site.text());
+            let text = form.span_of(name.len() + 1..form.text().len());
+            let value =
+                vec![text.map_or_else(|| Piece::Unknown(span.clone()), Piece::Text), Piece::Site(site)];
+            self.set(&name, vec![Piece::choice(vec![(condition, value)])]);
+            self.exported.insert(name);
+        }
     }
 
     /// In a branch or a loop, nobody can tell how often `shift` runs.
@@ -109,17 +165,30 @@ impl Machine<'_> {
         if servers.len() > most {
             self.gap(GapKind::Limit, span);
         }
+        let runs = |programs: &[&str]| {
+            names.iter().position(|name| programs.contains(&name.rsplit('/').next().unwrap_or(name)))
+        };
+        if !servers.is_empty() && runs(&["xargs"]).is_some() {
+            self.gap(GapKind::Generated, span);
+        }
         self.script.servers.extend(servers);
-        let Some(shell) =
-            names.iter().position(|name| matches!(name.rsplit('/').next(), Some("bash" | "sh")))
-        else {
+        let after_shell = runs(&["bash", "sh"]).map(|at| at + 1);
+        let Some(start) = after_shell.or(names[0].ends_with(".sh").then_some(0)) else { return };
+        let options = names[start..].iter().take_while(|name| name.starts_with('-'));
+        let Some((operand, arguments)) = words[start + options.clone().count()..].split_first() else {
+            // The shell reads its code from a pipe or a here-document.
+            if runs(&["-v", "--version", "install"]).is_none() {
+                self.gap(GapKind::Generated, span);
+            }
             return;
         };
-        let options = names[shell + 1..].iter().take_while(|name| name.starts_with('-'));
-        let Some(operand) = words.get(shell + 1 + options.clone().count()) else { return };
         let is_code = options.clone().any(|option| !option.starts_with("--") && option.ends_with('c'));
         self.isolated(|machine| {
-            if is_code { machine.evaluate(span, &operand.pieces) } else { machine.source(span, operand) }
+            if is_code {
+                machine.evaluate(span, &operand.pieces);
+            } else {
+                machine.with_arguments(arguments, |it| it.source(span, operand));
+            }
         });
     }
 
@@ -154,6 +223,8 @@ impl Machine<'_> {
             Some(Ok((path, _))) if self.active.iter().any(|active| **active == path) => {}
             Some(Ok((path, file))) => self.run_file(&path, &file),
             Some(Err(problem)) => _ = self.unreadable.get_or_insert(problem),
+            // A virtual environment sets no flag, and no variable of an engine.
+            None if path.known_suffix().ends_with("/bin/activate") => {}
             None => self.gap(GapKind::Outside, span),
         }
     }

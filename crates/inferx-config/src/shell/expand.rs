@@ -51,8 +51,13 @@ impl Machine<'_> {
             (_, Ok(position)) => self.argument(position),
             _ => self.variables.get(name).map(|value| value.to_vec()),
         };
+        let is_argument = name.starts_with(|c: char| matches!(c, '@' | '*' | '0'..='9'));
+        if stored.is_none() && (!is_argument || self.inherits_arguments) {
+            return vec![Piece::Inherited(span.clone())];
+        }
+        let stored = stored.filter(|value| !matches!(value[..], [Piece::Unknown(_)]));
         match (stored.filter(|value| self.afford(value::weight(value), span)), elements) {
-            (Some(value), Elements::Joined) => value::join(&value),
+            (Some(value), Elements::Joined) => value::join(&value::trim_end(&value)),
             (Some(value), Elements::Each) => value,
             (Some(value), Elements::First) if !value.iter().any(Piece::breaks) => value,
             _ => vec![Piece::Unknown(span.clone())],
@@ -72,7 +77,7 @@ impl Machine<'_> {
         if operand.is_empty() && matches!(modifier, Modifier::Default) {
             return value;
         }
-        let operand = self.expand(operand, split);
+        let (operand, is_set) = (self.expand(operand, split), value::emptiness(&value) == Some(false));
         let result = match (modifier, value::emptiness(&value)) {
             (Modifier::IfSet, Some(true)) => Value::new(),
             (Modifier::IfSet, None) => self.one_of(vec![operand, Value::new()]),
@@ -80,8 +85,9 @@ impl Machine<'_> {
             (_, Some(false)) => value,
             (_, None) => self.one_of(vec![value, operand]),
         };
-        if matches!(modifier, Modifier::AssignDefault) {
-            self.set(&parameter.name, value::join(&result));
+        if matches!(modifier, Modifier::AssignDefault) && !is_set {
+            let site = Piece::Site(parameter.span.slice(2..2 + parameter.name.len()));
+            self.set(&parameter.name, [value::join(&result), vec![site]].concat());
         }
         result
     }

@@ -146,14 +146,22 @@ impl Lowering {
             children(node).into_iter().partition(|child| self.span(*child).text().starts_with('-'));
         let has = |letter| options.iter().any(|option| self.span(*option).text().contains(letter));
         for item in items {
-            let assignment = self.assignment(item);
+            let (assignment, exports) = (self.assignment(item), keyword == "export" || has('x'));
+            if exports && assignment.is_none() && item.kind() != "variable_name" {
+                out.push(Statement::ExportWord(self.span(node), self.word(item)));
+                continue;
+            }
             let name =
                 assignment.as_ref().map_or_else(|| self.span(item).text().into(), |it| it.name.clone());
             if matches!(keyword, "local" | "declare" | "typeset") && !has('g') {
                 out.push(Statement::Local(Arc::clone(&name)));
             }
-            out.extend(assignment.map(Statement::Assign));
-            if keyword == "export" || has('x') {
+            out.extend(assignment.map(if has('n') && !exports {
+                Statement::Refer
+            } else {
+                Statement::Assign
+            }));
+            if exports {
                 out.push(Statement::Export(name));
             }
         }
@@ -192,7 +200,7 @@ impl Lowering {
     fn repetition(&self, node: Node<'_>, out: &mut Block) {
         if let Some(variable) = node.child_by_field_name("variable") {
             let words = self.words(field(node, "value"));
-            out.push(Statement::Pick { name: self.span(variable).text().into(), words });
+            out.push(Statement::Pick { name: self.span(variable), words });
         }
         out.extend(self.block(field(node, "condition")));
         out.push(maybe(self.block(field(node, "body"))));

@@ -43,6 +43,10 @@ pub(super) struct Machine<'a> {
     pub(super) functions: HashMap<Name, Arc<Block>>,
     /// `$1` and so on, where known.
     pub(super) arguments: Option<Arc<[Word]>>,
+    /// Whether those are still the unknown ones that the script was started with.
+    pub(super) inherits_arguments: bool,
+    /// `set -a`
+    pub(super) exports_all: bool,
     /// Whether a command substitution takes what is printed.
     pub(super) capturing: bool,
     /// The functions and files being run, so that recursion stops.
@@ -68,6 +72,8 @@ impl<'a> Machine<'a> {
             exported: BTreeSet::new(),
             functions: HashMap::new(),
             arguments: None,
+            inherits_arguments: true,
+            exports_all: false,
             capturing: false,
             active: Vec::new(),
             open_branches: 0,
@@ -143,6 +149,19 @@ impl<'a> Machine<'a> {
             Statement::Assign(assignment) => self.assign(assignment),
             Statement::Local(name) => self.make_local(name),
             Statement::Export(name) => self.exported.extend([name.clone()]),
+            Statement::ExportWord(span, parts) => {
+                let words = self.words(std::slice::from_ref(parts));
+                self.export(span, &words);
+            }
+            Statement::Refer(Assignment { name, site, value, .. }) => {
+                let target =
+                    if let Assigned::Scalar(parts) = value { self.scalar(parts) } else { Value::new() };
+                self.lose(name, site);
+                match Word::of(target).literal() {
+                    Some(target) => self.lose(&target, site),
+                    None => self.gap(GapKind::Generated, site),
+                }
+            }
             Statement::Unset(name) => self.set(name, Value::new()),
             Statement::Subshell(body) => {
                 let printed = self.isolated(|machine| {
@@ -155,7 +174,11 @@ impl<'a> Machine<'a> {
             Statement::Pick { name, words } => {
                 let values = self.words(words).into_iter().map(|word| word.pieces).collect();
                 let value = self.one_of(values);
-                self.replace(name, Some(Arc::new(value)).filter(|value| !value.is_empty()));
+                if value.is_empty() {
+                    self.lose(name.text(), name);
+                } else {
+                    self.set(&name.text().into(), [value, vec![Piece::Site(name.clone())]].concat());
+                }
             }
             Statement::Streams { output, input } => {
                 let output = output.as_ref().map(|parts| Word::of(self.scalar(parts)));
@@ -191,6 +214,12 @@ impl<'a> Machine<'a> {
         }
         value.push(Piece::Site(site.clone()));
         self.set(name, value);
+        self.exported.extend(self.exports_all.then(|| name.clone()));
+    }
+
+    /// The script gives the variable a value that is not followed.
+    pub(super) fn lose(&mut self, name: &str, span: &Span) {
+        self.set(&name.into(), vec![Piece::Unknown(span.clone())]);
     }
 
     pub(super) fn set(&mut self, name: &Name, value: Value) {
@@ -271,18 +300,13 @@ impl<'a> Machine<'a> {
 
     /// A variable that only some arms assign is, on the others, whatever the environment holds.
     fn merge(&mut self, name: &Name, ends: &[(&Condition, Variable)]) {
-        let Some(assigned) = ends.iter().find_map(|(_, value)| value.as_ref()) else {
-            return self.replace(name, None);
-        };
-        let site = assigned
-            .iter()
-            .rev()
-            .find_map(|piece| if let Piece::Site(site) = piece { Some(site) } else { None });
-        let is_list = assigned.iter().any(Piece::breaks);
+        let site = ends.iter().find_map(|(_, value)| value::site(value.as_ref()?));
+        let is_list =
+            ends.iter().find_map(|(_, value)| value.as_ref()).is_some_and(|it| it.iter().any(Piece::breaks));
         if site.is_none() && !is_list && ends.iter().any(|(_, value)| value.is_none()) {
             return self.replace(name, None);
         }
-        let inherited = site.filter(|_| !is_list).cloned().map(Piece::Unknown);
+        let inherited = site.filter(|_| !is_list).cloned().map(Piece::Inherited);
         let value = |end: &Variable| {
             end.as_ref().map_or_else(|| inherited.iter().cloned().collect(), |end| end.to_vec())
         };

@@ -91,7 +91,7 @@ pub enum GapKind {
     Syntax,
     /// It sources or runs a file that cannot be read from the repository.
     Outside,
-    /// It runs code that a program prints.
+    /// It runs code, or passes on settings, that it makes as it runs.
     Generated,
     /// Calls nest too deeply, or the script does too much.
     Limit,

@@ -42,7 +42,7 @@ impl Server {
                 words.iter().flat_map(Word::alternatives).filter(possible).collect::<Vec<_>>()
             };
             let mut exports = exports();
-            exports.extend(forms(&words[..at]).iter().filter_map(Export::of_word));
+            exports.extend(forms(&words[..at]).iter().flat_map(Export::of_word));
             let through_dynamo = names[at].starts_with("dynamo.");
             Some(Self {
                 engine,
@@ -105,16 +105,24 @@ impl Export {
         Word::of(value.clone()).alternatives().into_iter().filter_map(assigned).collect()
     }
 
-    /// `NAME=value`, as `env` takes it.
-    fn of_word(word: &Word) -> Option<Self> {
-        let prefix = word.known_prefix();
-        let (name, _) = prefix.split_once('=')?;
-        let is_name =
-            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        Some(Self {
-            name: word.span_of(0..name.len()).filter(|_| is_name)?,
-            value: word.literal().map(|text| text[name.len() + 1..].to_owned()),
-            condition: word.condition.clone(),
-        })
+    /// `NAME=value`, as `env` takes it, or a list of those, as `srun --export` does.
+    pub(super) fn of_word(word: &Word) -> Vec<Self> {
+        let (text, is_known) = (word.text(), word.literal().is_some());
+        let items = ["--export=", "--env="].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(&text);
+        let is_list = text.starts_with("--export=") || text.starts_with("ALL,");
+        let mut next = text.len() - items.len();
+        let export = |item: &str| {
+            let start = next;
+            next += item.len() + 1;
+            let (name, value) = item.split_once('=')?;
+            let is_name =
+                !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            Some(Self {
+                name: word.span_of(start..start + name.len()).filter(|_| is_name)?,
+                value: is_known.then(|| value.to_owned()),
+                condition: word.condition.clone(),
+            })
+        };
+        items.split(|c| is_list && c == ',').filter_map(export).collect()
     }
 }

@@ -20,6 +20,10 @@ pub(super) enum Statement {
     Assign(Assignment),
     Local(Name),
     Export(Name),
+    /// `export` of a word that has to be expanded first.
+    ExportWord(Span, Parts),
+    /// `local -n`: one variable stands for another.
+    Refer(Assignment),
     Unset(Name),
     Call {
         span: Span,
@@ -38,7 +42,7 @@ pub(super) enum Statement {
     },
     /// The variable of a `for` loop takes one of the words.
     Pick {
-        name: Name,
+        name: Span,
         words: Vec<Parts>,
     },
     /// The command before it writes to a file, reads a here-document, or both.

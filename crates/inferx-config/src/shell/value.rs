@@ -16,8 +16,10 @@ pub(super) type Value = Vec<Piece>;
 #[derive(Clone, Debug)]
 pub(super) enum Piece {
     Text(Span),
-    /// The result of the expansion written there.
+    /// What the script computes there, and was not followed.
     Unknown(Span),
+    /// What the script is given: a variable that it never sets, or its own arguments.
+    Inherited(Span),
     /// The blank that joins an array's elements.
     Space,
     /// The end of a word, or of an array's element.
@@ -49,6 +51,7 @@ impl Piece {
         match (self, other) {
             (Self::Text(a), Self::Text(b))
             | (Self::Unknown(a), Self::Unknown(b))
+            | (Self::Inherited(a), Self::Inherited(b))
             | (Self::Site(a), Self::Site(b)) => a == b,
             (Self::Choice(a), Self::Choice(b)) => Arc::ptr_eq(a, b),
             (Self::Space, Self::Space) | (Self::Break, Self::Break) => true,
@@ -64,7 +67,9 @@ impl Piece {
 pub(super) fn weight(value: &[Piece]) -> usize {
     let of_piece = |piece: &Piece| match piece {
         Piece::Choice(choice) => choice.weight,
-        Piece::Text(span) | Piece::Unknown(span) => 1 + span.range().len() / BYTES_PER_WEIGHT,
+        Piece::Text(span) | Piece::Unknown(span) | Piece::Inherited(span) => {
+            1 + span.range().len() / BYTES_PER_WEIGHT
+        }
         _ => 1,
     };
     value.iter().map(of_piece).sum()
@@ -78,7 +83,7 @@ pub(super) fn emptiness(value: &[Piece]) -> Option<bool> {
             Piece::Text(span) => Some(span.text().is_empty()),
             Piece::Space | Piece::Break => Some(false),
             Piece::Site(_) => Some(true),
-            Piece::Unknown(_) => None,
+            Piece::Unknown(_) | Piece::Inherited(_) => None,
             Piece::Choice(choice) => {
                 let arms = choice.arms.iter().map(|(_, value)| emptiness(value));
                 arms.reduce(|a, b| a.filter(|_| a == b)).flatten()
@@ -113,6 +118,26 @@ pub(super) fn join(value: &[Piece]) -> Value {
         other => other.clone(),
     };
     value.iter().map(joined).collect()
+}
+
+/// An array without the break after its last element.
+pub(super) fn trim_end(value: &[Piece]) -> Value {
+    let mut value = value.to_vec();
+    match value.iter().enumerate().rfind(|(_, piece)| !matches!(piece, Piece::Site(_))) {
+        Some((at, Piece::Break)) => drop(value.remove(at)),
+        Some((at, Piece::Choice(choice))) if choice.breaks => value[at] = Piece::map_arms(choice, trim_end),
+        _ => {}
+    }
+    value
+}
+
+/// Where a variable last got this value, on some path.
+pub(super) fn site(value: &[Piece]) -> Option<&Span> {
+    value.iter().rev().find_map(|piece| match piece {
+        Piece::Site(site) | Piece::Unknown(site) => Some(site),
+        Piece::Choice(choice) => choice.arms.iter().find_map(|(_, arm)| site(arm)),
+        _ => None,
+    })
 }
 
 /// How text is cut into words.

@@ -45,6 +45,12 @@ impl Word {
         self.pieces.iter().take_while(|piece| !is_open(piece)).map(spelling).collect()
     }
 
+    /// Whether the script itself computes a part of this [form](Self::alternatives) in a way that was not
+    /// followed. What it takes from its environment is unknown too, but not lost.
+    pub fn is_lost(&self) -> bool {
+        self.pieces.iter().any(|piece| matches!(piece, Piece::Unknown(_)))
+    }
+
     /// The branches that make this word appear.
     pub fn condition(&self) -> &Condition {
         &self.condition
@@ -97,12 +103,12 @@ impl Word {
 }
 
 fn is_open(piece: &Piece) -> bool {
-    matches!(piece, Piece::Unknown(_) | Piece::Choice(_))
+    matches!(piece, Piece::Unknown(_) | Piece::Inherited(_) | Piece::Choice(_))
 }
 
 fn spelling(piece: &Piece) -> &str {
     match piece {
-        Piece::Text(span) | Piece::Unknown(span) => span.text(),
+        Piece::Text(span) | Piece::Unknown(span) | Piece::Inherited(span) => span.text(),
         Piece::Space | Piece::Break => " ",
         Piece::Site(_) | Piece::Choice(_) => "",
     }
@@ -110,7 +116,7 @@ fn spelling(piece: &Piece) -> &str {
 
 fn first_span(pieces: &[Piece]) -> Option<&Span> {
     let written = pieces.iter().filter_map(|piece| match piece {
-        Piece::Text(span) | Piece::Unknown(span) => Some(span),
+        Piece::Text(span) | Piece::Unknown(span) | Piece::Inherited(span) => Some(span),
         Piece::Choice(choice) => choice.arms.iter().find_map(|(_, arm)| first_span(arm)),
         _ => None,
     });
