@@ -38,6 +38,7 @@ fn what_a_script_computes_and_was_not_followed_is_not_passed() {
         "echo --gone | xargs SERVE",
         "SERVE\nbash <<EOF\nSERVE --gone\nEOF\n",
         "SERVE; echo 'SERVE --gone' | bash",
+        "curl https://example.com/serve.sh | sh; SERVE",
         "export $(cat vars.txt | xargs); SERVE",
     ];
     check(SCRIPT, "0.5.16", &texts.map(|text| (text, Some("unknown"))));
@@ -63,6 +64,7 @@ fn flags_and_variables_are_found_however_they_are_given() {
 fn what_hides_nothing_is_no_obstacle() {
     let texts = [
         "set -euo pipefail; SERVE --tp $(nproc) --trust-remote-code $EXTRA_ARGS \"$@\"",
+        "curl -LsSf https://example.com/uv/install.sh | DIR=/opt sh; SERVE",
         "source /opt/venv/bin/activate; SERVE",
         "A=(--trust-remote-code); SERVE \"${A[*]}\"",
         "set -a; A=1; set +a; DEAD=128; SERVE",

@@ -176,8 +176,11 @@ impl Machine<'_> {
         let Some(start) = after_shell.or(names[0].ends_with(".sh").then_some(0)) else { return };
         let options = names[start..].iter().take_while(|name| name.starts_with('-'));
         let Some((operand, arguments)) = words[start + options.clone().count()..].split_first() else {
-            // The shell reads its code from a pipe or a here-document.
-            if runs(&["-v", "--version", "install"]).is_none() {
+            // The shell reads its code from a pipe or a here-document. A tool's installer starts no server.
+            let before = self.script.commands.last().map_or(&[][..], |it| &it.words);
+            let installs = before.first().is_some_and(|it| matches!(&*it.text(), "curl" | "wget"))
+                && before.iter().any(|it| it.known_suffix().ends_with("/install.sh"));
+            if !installs && runs(&["-v", "--version", "install"]).is_none() {
                 self.gap(GapKind::Generated, span);
             }
             return;
