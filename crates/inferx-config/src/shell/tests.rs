@@ -125,9 +125,9 @@ fn a_long_text_that_is_doubled_becomes_unknown() {
 }
 
 #[test]
-fn many_optional_unsets_nest_no_deeper_than_other_values() {
+fn thousands_of_optional_unsets_are_past_the_limit() {
     let script = follow(&format!("A=x\n{}vllm serve $A", "t&&unset A\n".repeat(30_000)));
-    assert_eq!(script.servers()[0].arguments()[0].literal(), None);
+    assert_eq!(script.gaps().iter().map(|gap| gap.kind).collect::<Vec<_>>(), [GapKind::Limit]);
 }
 
 #[test]
