@@ -1,163 +1,62 @@
 //! Decides a workflow's `if:` from the little that is known before it runs.
 
-use std::{iter::Peekable, sync::LazyLock, vec};
+use std::mem::discriminant;
 
-use regex::Regex;
+use github_actions_expressions::{
+    Evaluation::{self, Array, Boolean},
+    Expr, SpannedExpr,
+    call::{Call, Function},
+    op::{BinExpr, BinOp},
+};
 
-const MAX_DEPTH: usize = 50;
+/// The parser limits brackets, but a chain of operators is as deep as it is long.
+const MAX_OPERATOR_CHARS: usize = 1000;
 
-/// A value of the expression language.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
-    Bool(bool),
-    Text(String),
-    List(Vec<String>),
-    Unknown,
-}
+/// The value of a name such as `github.actor`, in lower case, if it is known.
+type Known<'a> = &'a dyn Fn(&str) -> Option<Evaluation>;
 
 /// Whether a condition holds: `None` if that depends on something unknown, or it cannot be read.
-pub(super) fn holds(condition: &str, context: &dyn Fn(&str) -> Value) -> Option<bool> {
-    static TOKEN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"'(?:[^']|'')*'|&&|\|\||[=!<>]=|[\w.*-]+|\S").ok());
+pub(super) fn holds(condition: &str, known: Known<'_>) -> Option<bool> {
     let condition = condition.trim();
     let bare = condition.strip_prefix("${{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(condition);
-    let tokens: Vec<_> = TOKEN.as_ref()?.find_iter(bare).map(|token| token.as_str()).collect();
-    let mut reader = Reader { tokens: tokens.into_iter().peekable(), context, depth: 0 };
-    let value = reader.either()?;
-    reader.tokens.next().is_none().then(|| value.truth())?
+    let bare =
+        Some(bare).filter(|bare| bare.matches(['&', '|', '=', '<', '>']).count() <= MAX_OPERATOR_CHARS)?;
+    Some(evaluate(&Expr::parse(bare).ok()?, known)?.as_boolean())
 }
 
-impl Value {
-    fn truth(&self) -> Option<bool> {
-        match self {
-            Self::Bool(truth) => Some(*truth),
-            Self::Text(text) => Some(!text.is_empty()),
-            Self::List(_) => Some(true),
-            Self::Unknown => None,
-        }
-    }
-
-    fn of(truth: Option<bool>) -> Self {
-        truth.map_or(Self::Unknown, Self::Bool)
-    }
-
-    fn equals(&self, other: &Self) -> Option<bool> {
-        match (self, other) {
-            (Self::Bool(left), Self::Bool(right)) => Some(left == right),
-            (Self::Text(left), Self::Text(right)) => Some(left.eq_ignore_ascii_case(right)),
-            _ => None,
-        }
-    }
-}
-
-/// Evaluates as it parses. `None` is a syntax error.
-struct Reader<'a> {
-    tokens: Peekable<vec::IntoIter<&'a str>>,
-    context: &'a dyn Fn(&str) -> Value,
-    depth: usize,
-}
-
-impl Reader<'_> {
-    fn eat(&mut self, token: &str) -> bool {
-        self.tokens.next_if(|next| *next == token).is_some()
-    }
-
-    fn either(&mut self) -> Option<Value> {
-        self.chain("||", true, Self::both)
-    }
-
-    fn both(&mut self) -> Option<Value> {
-        self.chain("&&", false, Self::comparison)
-    }
-
-    /// Operands joined by an operator that yields the first one whose truth is `decisive`.
-    fn chain(
-        &mut self,
-        operator: &str,
-        decisive: bool,
-        operand: fn(&mut Self) -> Option<Value>,
-    ) -> Option<Value> {
-        let mut left = operand(self)?;
-        while self.eat(operator) {
-            let right = operand(self)?;
-            left = match left.truth() {
-                Some(truth) if truth == decisive => left,
-                Some(_) => right,
-                None => Value::of(right.truth().filter(|&truth| truth == decisive)),
-            };
-        }
-        Some(left)
-    }
-
-    fn comparison(&mut self) -> Option<Value> {
-        let mut left = self.term()?;
-        while let Some(operator) =
-            self.tokens.next_if(|next| ["==", "!=", "<", "<=", ">", ">="].contains(next))
-        {
-            let equal = left.equals(&self.term()?).filter(|_| matches!(operator, "==" | "!="));
-            left = Value::of(equal.map(|equal| equal == (operator == "==")));
-        }
-        Some(left)
-    }
-
-    fn term(&mut self) -> Option<Value> {
-        self.depth += 1;
-        let mut value = (self.depth <= MAX_DEPTH).then(|| self.primary())??;
-        loop {
-            if self.eat("[") {
-                self.either().filter(|_| self.eat("]"))?;
-            } else if self.tokens.next_if(|next| next.starts_with('.')).is_none() {
-                break;
-            }
-            value = Value::Unknown;
-        }
-        self.depth -= 1;
-        Some(value)
-    }
-
-    fn primary(&mut self) -> Option<Value> {
-        Some(match self.tokens.next()? {
-            "!" => Value::of(self.term()?.truth().map(|truth| !truth)),
-            "(" => self.either().filter(|_| self.eat(")"))?,
-            "true" => Value::Bool(true),
-            "false" => Value::Bool(false),
-            text if text.starts_with('\'') => Value::Text(text[1..].strip_suffix('\'')?.replace("''", "'")),
-            name if !name.starts_with(|c: char| c.is_alphanumeric() || "_-*".contains(c)) => return None,
-            name if self.eat("(") => call(&name.to_lowercase(), &self.arguments()?),
-            name => (self.context)(&name.to_lowercase()),
-        })
-    }
-
-    fn arguments(&mut self) -> Option<Vec<Value>> {
-        let mut arguments = Vec::new();
-        while !self.eat(")") {
-            arguments.push(self.either()?);
-            self.eat(",");
-        }
-        Some(arguments)
-    }
-}
-
-fn call(function: &str, arguments: &[Value]) -> Value {
-    Value::of(match (function, arguments) {
-        ("always", []) => Some(true),
-        ("contains", [Value::List(items), Value::Text(item)]) => {
-            Some(items.iter().any(|other| other.eq_ignore_ascii_case(item)))
-        }
-        (_, [Value::Text(text), Value::Text(part)]) => {
-            let (text, part) = (text.to_lowercase(), part.to_lowercase());
-            match function {
-                "contains" => Some(text.contains(&part)),
-                "startswith" => Some(text.starts_with(&part)),
-                "endswith" => Some(text.ends_with(&part)),
-                _ => None,
+fn evaluate(expression: &SpannedExpr<'_>, known: Known<'_>) -> Option<Evaluation> {
+    let value = |part: &SpannedExpr<'_>| evaluate(part, known);
+    match &expression.inner {
+        Expr::Context(name) => known(&name.as_pattern()?.to_lowercase()),
+        Expr::UnExpr { expr, .. } => Some(Boolean(!value(expr)?.as_boolean())),
+        Expr::BinExpr(BinExpr { lhs, op: op @ (BinOp::And | BinOp::Or), rhs }) => {
+            let decides = |side: &Evaluation| side.as_boolean() == matches!(op, BinOp::Or);
+            match value(lhs) {
+                Some(left) if decides(&left) => Some(left),
+                Some(_) => value(rhs),
+                None => value(rhs).filter(decides).map(|right| Boolean(right.as_boolean())),
             }
         }
-        ("fromjson", [Value::Text(json)]) => {
-            return serde_json::from_str(json).map_or(Value::Unknown, Value::List);
+        Expr::BinExpr(BinExpr { lhs, op: op @ (BinOp::Eq | BinOp::Neq), rhs }) => {
+            // A boolean may stand for any value that has its truth, so it is never converted.
+            let (left, right) = (value(lhs)?, value(rhs)?);
+            let is_equal =
+                (discriminant(&left) == discriminant(&right)).then(|| left.sema() == right.sema())?;
+            Some(Boolean(is_equal == matches!(op, BinOp::Eq)))
         }
-        _ => None,
-    })
+        Expr::Call(Call { func, args }) => {
+            let text = |value: &Evaluation| value.sema().to_string().to_lowercase();
+            Some(Boolean(match (func, &args.iter().map(value).collect::<Option<Vec<_>>>()?[..]) {
+                (Function::Always, []) => true,
+                (Function::Contains, [Array(items), item]) => items.iter().any(|it| it.sema() == item.sema()),
+                (Function::Contains, [whole, part]) => text(whole).contains(&text(part)),
+                (Function::StartsWith, [whole, part]) => text(whole).starts_with(&text(part)),
+                (Function::EndsWith, [whole, part]) => text(whole).ends_with(&text(part)),
+                _ => return expression.consteval(),
+            }))
+        }
+        _ => expression.consteval(),
+    }
 }
 
 #[cfg(test)]
@@ -166,10 +65,10 @@ mod tests {
 
     fn check(condition: &str) -> Option<bool> {
         holds(condition, &|name| match name {
-            "draft" => Value::Bool(true),
-            "login" => Value::Text("Some-Bot".into()),
-            "labels.*.name" => Value::List(vec!["full".into()]),
-            _ => Value::Unknown,
+            "draft" => Some(Boolean(true)),
+            "login" => Some(Evaluation::String("Some-Bot".into())),
+            "labels.*.name" => Some(Array(vec![Evaluation::String("full".into())])),
+            _ => None,
         })
     }
 
@@ -193,7 +92,17 @@ mod tests {
 
     #[test]
     fn what_cannot_be_read_is_unknown() {
-        for condition in ["", "draft &&", "(draft", "draft)", "'", "f(", "é ¬", &"(!".repeat(100_000)] {
+        for condition in [
+            "",
+            "draft &&",
+            "(draft",
+            "draft)",
+            "'",
+            "f(",
+            "é ¬",
+            &"(!".repeat(100_000),
+            &("a||".repeat(100_000) + "draft"),
+        ] {
             assert_eq!(check(condition), None, "{condition}");
         }
     }

@@ -1,12 +1,13 @@
 //! What the repository's own workflow files say.
 
+use github_actions_expressions::Evaluation;
 use inferx_config::{
     files::Files,
     yaml::{Document, Node},
 };
 use inferx_registry::{PortError, PortErrorKind};
 
-use super::condition::{self, Value};
+use super::condition;
 use crate::github::error;
 
 pub(super) struct Workflow {
@@ -122,18 +123,18 @@ impl Labelling<'_> {
         condition.text().and_then(|text| condition::holds(text, &|name| self.value(name))) == Some(false)
     }
 
-    fn value(self, name: &str) -> Value {
-        let text = |text: &str| Value::Text(text.to_owned());
-        match name.strip_prefix("github.").unwrap_or_default() {
+    fn value(self, name: &str) -> Option<Evaluation> {
+        let text = |text: &str| Evaluation::String(text.to_owned());
+        Some(match name.strip_prefix("github.").unwrap_or_default() {
             "event_name" => text("pull_request"),
             "event.action" => text("labeled"),
             "event.label.name" => text(self.label),
-            "event.pull_request.labels.*.name" => Value::List(vec![self.label.to_owned()]),
-            "event.pull_request.draft" => Value::Bool(self.draft),
+            "event.pull_request.labels.*.name" => Evaluation::Array(vec![text(self.label)]),
+            "event.pull_request.draft" => Evaluation::Boolean(self.draft),
             "repository" | "event.pull_request.head.repo.full_name" => text(self.repository),
             "actor" | "event.sender.login" | "event.pull_request.user.login" => text(self.account),
             "head_ref" | "event.pull_request.head.ref" => text(self.branch),
-            _ => Value::Unknown,
-        }
+            _ => return None,
+        })
     }
 }
