@@ -2,10 +2,10 @@
 
 use std::{fmt::Write, ops::Range};
 
-use diffy::{HunkRange, Line};
+use imara_diff::{Algorithm, Diff, InternedInput, Token};
 
-/// How many equal lines stay on each side of the difference: room for context, and for a hunk to slide.
-const MARGIN: usize = 64;
+/// How many equal lines stand on each side of a change.
+const CONTEXT: u32 = 3;
 
 /// The bytes of `before` that `after` replaces. All before and after them is equal.
 pub(crate) fn replaced(before: &[u8], after: &[u8]) -> Range<usize> {
@@ -42,30 +42,43 @@ pub(super) fn unified(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -
     format!("diff --git {old_name} {new_name}\n{header}\n{hunks}")
 }
 
+/// `diffy` would do this too, but takes quadratic time when most variants of a recipe change.
 fn hunks(before: &[u8], after: &[u8]) -> String {
-    let range = replaced(before, after);
-    let head = memchr::memrchr_iter(b'\n', &before[..range.start]).nth(MARGIN).map_or(0, |at| at + 1);
-    let rest = &before[range.end..];
-    let tail = memchr::memchr_iter(b'\n', rest).nth(MARGIN).map_or(0, |at| rest.len() - at - 1);
-    let skipped = memchr::memchr_iter(b'\n', &before[..head]).count();
-    let lines = |range: HunkRange| match range.len() {
-        1 => format!("{}", skipped + range.start()),
-        count => format!("{},{count}", skipped + range.start()),
-    };
-    let patch =
-        diffy::create_patch_bytes(&before[head..before.len() - tail], &after[head..after.len() - tail]);
-    let mut out = String::new();
-    for hunk in patch.hunks() {
-        _ = writeln!(out, "@@ -{} +{} @@", lines(hunk.old_range()), lines(hunk.new_range()));
-        for line in hunk.lines() {
-            let (sign, text) = match line {
-                Line::Context(text) => (' ', text),
-                Line::Delete(text) => ('-', text),
-                Line::Insert(text) => ('+', text),
-            };
+    let input = InternedInput::new(before, after);
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_lines(&input);
+    let marked = |sign: char, lines: &[Token], range: Range<u32>| -> String {
+        let line = |&line: &Token| {
+            let text = input.interner[line];
             let end = if text.ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
-            _ = write!(out, "{sign}{}{end}", String::from_utf8_lossy(text));
+            format!("{sign}{}{end}", String::from_utf8_lossy(text))
+        };
+        lines[range.start as usize..range.end as usize].iter().map(line).collect()
+    };
+    let (changes, mut out) = (Vec::from_iter(diff.hunks()), String::new());
+    for near in changes.chunk_by(|one, next| next.before.start - one.before.end <= 2 * CONTEXT) {
+        let (first, last) = (&near[0], &near[near.len() - 1]);
+        let lead = CONTEXT.min(first.before.start);
+        let trail = CONTEXT.min(input.before.len() as u32 - last.before.end);
+        let span = |first: &Range<u32>, last: &Range<u32>| match (first.start - lead, last.end + trail) {
+            (start, end) if end == start => format!("{start},0"),
+            (start, end) if end == start + 1 => format!("{end}"),
+            (start, end) => format!("{},{}", start + 1, end - start),
+        };
+        _ = writeln!(
+            out,
+            "@@ -{} +{} @@",
+            span(&first.before, &last.before),
+            span(&first.after, &last.after)
+        );
+        let mut at = first.before.start - lead;
+        for change in near {
+            out += &marked(' ', &input.before, at..change.before.start);
+            out += &marked('-', &input.before, change.before.clone());
+            out += &marked('+', &input.after, change.after.clone());
+            at = change.before.end;
         }
+        out += &marked(' ', &input.before, at..at + trail);
     }
     out
 }
