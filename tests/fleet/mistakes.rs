@@ -208,3 +208,14 @@ fn families_are_named_by_globs_too() {
     assert_eq!(run(&["check", "*-h200-*"]).exits(0).stdout, run(&["check", H200]).stdout);
     run(&["check", "*-h900-*"]).exits(2);
 }
+
+#[test]
+fn a_plan_and_a_refresh_say_first_what_was_not_audited() {
+    let sandbox = fleet();
+    let script = "fleet/benchmarks/single_node/fixed_seq_len/dsr1_fp8_h200_mtp.sh";
+    sandbox.write(script, "#!/bin/bash\nbash \"$ELSEWHERE/serve.sh\"\n");
+    let run = |command| sandbox.inferx(&[command, H200, "-C", "fleet"]).exits(0).stdout;
+    assert!(run("plan").starts_with("== Not audited ==\n"));
+    let refreshed = run("refresh");
+    assert!(refreshed.lines().nth(2).unwrap().starts_with("Not audited: "), "{refreshed}");
+}

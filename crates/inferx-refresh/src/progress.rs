@@ -42,6 +42,8 @@ pub struct Summary {
     pub image: Option<ImageRef>,
     /// The checks that the image failed and an operator waived.
     pub waivers: Vec<Bilingual>,
+    /// What the audit could not read.
+    pub not_audited: Vec<Bilingual>,
     /// When the refresh began.
     pub began: Timestamp,
     /// When it ended; `None` while it is in flight, which includes its cleanup.
@@ -105,6 +107,7 @@ impl Summary {
             old_image: None,
             image: None,
             waivers: Vec::new(),
+            not_audited: Vec::new(),
             began: at,
             ended: Some(at),
             step: Step::new(cause.outcome()),
@@ -127,6 +130,7 @@ impl Summary {
                 old_image,
                 image,
                 waivers: refresh.claim.waivers.clone(),
+                not_audited: refresh.claim.not_audited.clone(),
                 began: refresh.began,
                 ended: refresh.released,
                 cause: refresh.cause.clone(),

@@ -15,6 +15,7 @@ pub(super) struct Document<'a> {
     /// On the latest results; null if nothing was measured.
     verdict: Option<compare::Summary<'a>>,
     waivers: Vec<&'a str>,
+    not_audited: Vec<&'a str>,
     state: String,
     cause: Option<&'static str>,
     reason: Option<String>,
@@ -58,6 +59,7 @@ impl<'a> Document<'a> {
             outcome: summary.ended.and(summary.outcome()),
             verdict: summary.comparison.as_ref().filter(|it| it.has_results()).map(compare::Summary::new),
             waivers: summary.waivers.iter().map(|waiver| waiver.en.as_str()).collect(),
+            not_audited: summary.not_audited.iter().map(|unread| unread.en.as_str()).collect(),
             state: summary.step.to_string(),
             cause: summary.cause.as_ref().map(Cause::id),
             reason: summary.cause.as_ref().map(|cause| cause.sentence().en),

@@ -108,6 +108,9 @@ pub(crate) struct Claim {
     pub(crate) new_commit: Option<CommitId>,
     /// The checks that the image failed and an operator waived.
     pub(crate) waivers: Vec<Bilingual>,
+    /// What the audit could not read. Version 1 does not tell.
+    #[serde(default)]
+    pub(crate) not_audited: Vec<Bilingual>,
     /// The audit's migrations. The image edit is made again on each base.
     pub(crate) migration: Edit,
     pub(crate) baseline: Baseline,

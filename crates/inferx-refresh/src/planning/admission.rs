@@ -69,6 +69,7 @@ impl Case<'_, '_> {
     }
 
     fn claim(&self, candidate: Candidate, plan: Plan, proof: SweepProof) -> Option<Claim> {
+        let not_audited = plan.not_audited();
         let new = plan.provenance?;
         let migrations = plan.audit?.migrations().into_iter().cloned().collect();
         let migration = Edit { diff: plan.migration.diff(), change: Change::Image(migrations) };
@@ -85,6 +86,7 @@ impl Case<'_, '_> {
             image: new.image,
             digest: new.digest,
             waivers: plan.waivers,
+            not_audited,
             baseline: plan.baseline?,
             description: plan.description?,
             job_settings: Some(self.planner.policy.job_settings_hash(&self.subject.clusters)),

@@ -5,7 +5,7 @@ use inferx_baseline::Baseline;
 use inferx_config::files::Changes;
 use inferx_registry::{CommitId, ImageRef, PortError, Provenance, Timestamp};
 use inferx_report::{
-    pull::{Cause, Description, Outcome},
+    pull::{Cause, Description, Outcome, finding_sentence},
     text::Bilingual,
 };
 
@@ -148,6 +148,13 @@ impl Plan {
     /// How a refresh would end before any run; `None` if it would run, or if that is not known.
     pub fn outcome(&self) -> Option<Outcome> {
         self.obstacles.first().filter(|_| self.is_decided).map(Cause::outcome)
+    }
+
+    /// What the audit could not read. A refresh goes on, and says so first.
+    pub fn not_audited(&self) -> Vec<Bilingual> {
+        let mut unread: Vec<_> = self.audit.iter().flat_map(Audit::unread).map(finding_sentence).collect();
+        unread.dedup();
+        unread
     }
 
     /// Whether nothing stands in the way, and nothing is unanswered.

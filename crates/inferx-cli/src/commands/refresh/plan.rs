@@ -127,6 +127,7 @@ fn words(plan: &inferx_refresh::Plan) -> String {
     let findings = plan.readiness.iter().flat_map(|readiness| readiness.findings());
     let pull = plan.description.as_ref().map(|it| format!("{}\n\n{}", it.title, it.body));
     let sections = [
+        ("Not audited", list(plan.not_audited().into_iter().map(|unread| unread.en).collect())),
         ("Image", list(images.chain(facts.map(|fact| fact.en)).collect())),
         (
             "Launch settings",

@@ -23,7 +23,8 @@ fn words(session: &Session<'_>, summary: &Summary) -> String {
         summary.cause.as_ref().map(|cause| text::wrap(&cause.sentence().en, width).trim_end().to_owned()),
     );
     let waived = summary.waivers.iter().map(|waiver| format!("Waived: {}.", text::terminal(&waiver.en)));
-    head.extend(waived.map(|line| text::wrap(&line, width).trim_end().to_owned()));
+    let unread = summary.not_audited.iter().map(|it| format!("Not audited: {}", text::terminal(&it.en)));
+    head.extend(unread.chain(waived).map(|line| text::wrap(&line, width).trim_end().to_owned()));
 
     let runs: Vec<_> = summary.runs.iter().map(|run| run.id.as_str()).collect();
     let (pull, here) = (summary.pull_request.as_ref(), std::env::current_dir().unwrap_or_default());
