@@ -15,7 +15,9 @@ const RECORD: &str = "repo/.inferx-write";
 const RECIPES: usize = 150;
 
 fn start(sandbox: &Sandbox, family: &str) -> Child {
-    let mut command = sandbox.command(binary());
+    // A signal that whoever runs the tests ignores, as `nohup` does, would be ignored here too.
+    let mut command = sandbox.command("env");
+    command.arg("--default-signal").arg(binary());
     command.args(["-C", "repo", "bump", family, "--to", NEW, "--write"]);
     command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
@@ -81,7 +83,7 @@ fn writes_at_the_same_time_all_take_effect() {
 #[test]
 fn a_signal_that_can_wait_does_so_until_the_write_is_whole() {
     let after = large().after(&large().bump("pair", NEW).unwrap().changes);
-    for signal in ["TERM", "HUP"] {
+    for signal in ["INT", "TERM", "HUP"] {
         assert_holds_only(&interrupted(signal), &after);
     }
 }
