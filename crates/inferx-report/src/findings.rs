@@ -57,7 +57,7 @@ pub fn annotation(finding: &Finding) -> String {
     let level = match finding.severity {
         _ if finding.blocks() => "error",
         Severity::Warning => "warning",
-        Severity::Note | Severity::Error => "notice",
+        _ => "notice",
     };
     let family = finding.family.as_ref().map(|family| format!("{family}: ")).unwrap_or_default();
     let (place, message) =
