@@ -1,5 +1,7 @@
 //! What the suites and benchmarks share: a sandbox for the binary, and servers on loopback.
 
+#![cfg(feature = "support")]
+
 pub mod dashboard;
 pub mod github;
 pub mod ports;
