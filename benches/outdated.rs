@@ -119,7 +119,7 @@ fn answer(snapshot: &Snapshot, request: &Request) -> Reply {
         _ if tags.contains(name) || name == digest(&manifest) => {
             Reply::new(200, manifest.as_str()).header("Docker-Content-Digest", &digest(&manifest))
         }
-        _ => Reply::new(404, ""),
+        _ => Reply::new(404, r#"{"errors": [{"code": "MANIFEST_UNKNOWN"}]}"#),
     }
 }
 
