@@ -107,6 +107,19 @@ fn a_rejected_release_gives_way_to_the_newest_that_accepts_the_family() {
 }
 
 #[test]
+fn an_earlier_release_may_be_in_the_project_s_other_repository() {
+    let (old, earlier) = ("lmsysorg/sglang:v0.5.16-rocm720-mi35x", "v0.5.21-rocm720-mi35x-20260901");
+    let Some(site) = Site::new(old, &["v0.5.16-rocm720-mi35x", "v1.0.1-rocm720-mi35x"], "") else { return };
+    site.registry.push("lmsysorg/sglang-rocm", earlier, &Image::default());
+    site.sandbox.write("configs/nvidia-master.yaml", family("one", old, "fp8").replace("h200", "mi355x"));
+    site.sandbox.write("configs/runners.yaml", "mi355x:\n- mi355x-a_0\n");
+    site.sandbox.write(&format!("{SCRIPTS}/dsv4_fp8_mi355x.sh"), format!("{REFUSED}sglang serve --tp 8\n"));
+    assert_eq!(site.plan("", &[])["outcome"], "incompatible");
+    let plan = site.plan(FOLLOW, &[]);
+    assert_eq!(plan["image"], format!("lmsysorg/sglang-rocm:{earlier}"), "{plan:#}");
+}
+
+#[test]
 fn a_group_takes_the_newest_release_that_accepts_all_of_it() {
     let tags = ["v0.5.16", "v0.5.19", "v0.5.21", "v1.0.1"];
     let Some(site) = Site::new("lmsysorg/sglang:v0.5.16", &tags, "") else { return };

@@ -6,7 +6,7 @@ use super::{Listing, Reason, Standing, Status, choice::Chooser};
 use crate::{
     Catalog, ImagePolicy, ImageRef, PortError, PortErrorKind, Timestamp, Toolkit,
     lookups::Lookups,
-    tag::{beyond_fork, beyond_trials},
+    tag::{beyond_fork, beyond_trials, releases_of},
 };
 
 /// An image, and what its successor is chosen with.
@@ -78,10 +78,20 @@ impl Question<'_> {
     }
 
     fn beyond(&self, lookups: &Lookups<'_>) -> Option<ImageRef> {
-        if self.catalog.publisher(self.image).is_some() {
-            return beyond_trials(self.image);
+        let tag = self.catalog.read(self.image);
+        if let Some(project) = self.catalog.publisher(self.image) {
+            // A release that one of a project's repositories lacks may be in the other.
+            let other = || {
+                releases_of(
+                    project.word(),
+                    self.catalog.variants(self.image)(tag.as_ref()?).vendor,
+                    self.image,
+                )
+            };
+            let other = || self.ceiling.and_then(|_| other()).filter(|it| it.name() != self.image.name());
+            return beyond_trials(self.image).or_else(other);
         }
-        let tag = self.catalog.read(self.image)?;
+        let tag = tag?;
         let vendor = || {
             let toolkit = tag.toolkit().or_else(|| Toolkit::in_image(&lookups.inspect(self.image).ok()?))?;
             Some(self.catalog.variants(self.image)(&tag).with_toolkit(toolkit).vendor)

@@ -212,7 +212,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn time_of(&mut self, tag: &Tag) -> Option<Timestamp> {
-        tag.date().or_else(|| self.glance(tag)?.created())
+        tag.date().or_else(|| Some(tag.built_by(self.glance(tag)?.created()?)))
     }
 }
 

@@ -37,6 +37,15 @@ impl Date {
         }
     }
 
+    /// The last time that a day without a year came round, up to `end`.
+    pub(super) fn last_until(self, end: Timestamp) -> Option<Timestamp> {
+        let Self::Yearless(day) = self else { return None };
+        let day = civil::date(2024, 1, 1).with().day_of_year(day).build().ok()?;
+        let year: i16 = end.date().get(..4)?.parse().ok()?;
+        let of = |year| Self::parse(&format!("{year}{:02}{:02}", day.month(), day.day()))?.instant();
+        [year, year - 1].into_iter().filter_map(of).find(|it| *it <= end)
+    }
+
     pub(super) fn placeholder(self) -> &'static str {
         match self {
             Self::Yearless(_) => "{mmdd}",

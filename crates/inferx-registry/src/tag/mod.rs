@@ -16,7 +16,7 @@ use std::{cmp::Ordering, fmt, ops::Range};
 pub use catalog::Catalog;
 use date::Date;
 pub use moves::Rename;
-pub(crate) use moves::{beyond_fork, beyond_trials};
+pub(crate) use moves::{beyond_fork, beyond_trials, releases_of};
 use pep440_rs::Version;
 pub use project::Project;
 pub use scheme::Scheme;
@@ -153,6 +153,12 @@ impl Numbering {
 }
 
 impl Tag {
+    /// When its source was taken, given when its image was made: on the day that stands beside its version, if one
+    /// does. An image may be made again later.
+    pub(crate) fn built_by(&self, created: Timestamp) -> Timestamp {
+        self.date.filter(|_| self.version.is_some()).and_then(|it| it.last_until(created)).unwrap_or(created)
+    }
+
     /// The tag as it was written.
     pub fn as_str(&self) -> &str {
         &self.text

@@ -69,7 +69,11 @@ pub(crate) fn beyond_fork(
     if !parts.all(|part| words::spans(&text).any(|span| text[span] == *part)) {
         return None;
     }
-    let vendor = vendor()?;
+    releases_of(engine, vendor()?, image)
+}
+
+/// The repository of an engine's releases for one maker's GPUs, spelled as `image` is.
+pub(crate) fn releases_of(engine: &str, vendor: Vendor, image: &ImageRef) -> Option<ImageRef> {
     let (.., releases) = RELEASES.iter().find(|(own, maker, _)| (*own, *maker) == (engine, vendor))?;
     Some(releases.parse::<ImageRef>().ok()?.spelled_like(image))
 }

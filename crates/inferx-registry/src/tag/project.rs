@@ -65,7 +65,7 @@ impl Project {
     }
 
     /// The word by which tags name it.
-    pub(super) fn word(&self) -> &str {
+    pub(crate) fn word(&self) -> &str {
         match self.name.as_str() {
             "tensorrt-llm" => "trtllm",
             "ai-dynamo" => "dynamo",

@@ -72,6 +72,15 @@ fn a_date_without_a_year_orders_only_nearby_builds_of_one_version() {
 }
 
 #[test]
+fn a_day_beside_a_version_dates_a_build_that_was_made_again_later() {
+    let built =
+        |tag, created: &str| read(tag).built_by(format!("{created}T09:00:00Z").parse().unwrap()).date();
+    assert_eq!(built("v0.5.9-mori-0227", "2026-06-01"), "2026-02-27");
+    assert_eq!(built("v0.5.9-mori-1227", "2026-01-05"), "2025-12-27");
+    assert_eq!(built("kimi-k2-0711", "2026-09-01"), "2026-09-01");
+}
+
+#[test]
 fn every_known_project_is_valid_and_found() {
     let catalog = Catalog::default();
     for (image, name) in [
