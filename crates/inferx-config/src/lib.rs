@@ -14,3 +14,7 @@ pub mod shell;
 pub mod yaml;
 
 pub use finding::{Finding, Severity};
+
+fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is a constant")
+}

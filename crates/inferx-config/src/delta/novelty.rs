@@ -8,9 +8,8 @@ use super::Delta;
 use crate::{Finding, repo::Repository};
 
 /// What a message says of places and of how many there are.
-static PLACES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[\w./-]+\.(?:ya?ml|sh):\d+|line \d+| \(one of \d+ such \w+\)").expect("the pattern is valid")
-});
+static PLACES: LazyLock<Regex> =
+    LazyLock::new(|| crate::pattern(r"[\w./-]+\.(?:ya?ml|sh):\d+|line \d+| \(one of \d+ such \w+\)"));
 
 impl Delta<'_> {
     /// Takes out of `after` a finding for each one of `before` that says the same, and gives those.

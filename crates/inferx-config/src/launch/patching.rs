@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::Variant;
 use crate::{
+    pattern,
     shell::{Command, Script, Word},
     yaml::{Location, Node},
 };
@@ -27,10 +28,6 @@ static PATCH_PROGRAM: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(^|[/_-])patch(es)?([_-][^/]*)?\.py$"));
 /// The eval clients are patched by the harness, in every job. They are no part of the serving stack.
 static EVAL_CLIENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"swebench|lm[-_]eval|/evals/"));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// A step of a launch that changes the engine inside its container.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -46,7 +46,7 @@ fn computed(text: &str) -> Value {
 }
 
 /// `a && b` if `decisive` is false, and `a || b` if it is true.
-fn combine(a: Option<bool>, b: Option<bool>, decisive: bool) -> Option<bool> {
+pub(super) fn combine(a: Option<bool>, b: Option<bool>, decisive: bool) -> Option<bool> {
     if a == Some(decisive) || b == Some(decisive) { Some(decisive) } else { a.and(b) }
 }
 
@@ -136,7 +136,7 @@ impl Machine<'_> {
     }
 
     /// Alternatives if `is_any`, and else conjuncts.
-    fn test(&mut self, tokens: &mut Tokens<'_, Token>, is_any: bool) -> Option<bool> {
+    pub(super) fn test(&mut self, tokens: &mut Tokens<'_, Token>, is_any: bool) -> Option<bool> {
         let (joints, mut answer) = (if is_any { ["||", "-o"] } else { ["&&", "-a"] }, Some(!is_any));
         loop {
             let next = if is_any { self.test(tokens, false) } else { self.primary(tokens) };
@@ -220,10 +220,8 @@ impl Machine<'_> {
     }
 
     fn arithmetic(&self, code: &str) -> Option<i64> {
-        static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\$\{\w+(?::-\d+)?\}|\$?\w+|[<>=!]=|&&|\|\||\+\+|--|[^\s\\]")
-                .expect("the pattern is a constant")
-        });
+        static TOKEN: LazyLock<Regex> =
+            LazyLock::new(|| crate::pattern(r"\$\{\w+(?::-\d+)?\}|\$?\w+|[<>=!]=|&&|\|\||\+\+|--|[^\s\\]"));
         let tokens = Vec::from_iter(TOKEN.find_iter(code).map(|it| it.as_str()).take(MAX_TOKENS));
         let tokens = &mut tokens.iter().peekable();
         self.ternary(tokens).filter(|_| tokens.peek().is_none())

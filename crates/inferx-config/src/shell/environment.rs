@@ -8,6 +8,7 @@ use std::{
 use regex::Regex;
 
 use super::Span;
+use crate::pattern;
 
 /// A variable's name in capitals, after the `$` or `${` that expands it.
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)(\$\{?)?\b([A-Z][A-Z0-9_]*)\b"));
@@ -17,10 +18,6 @@ static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r#"(?-u)\A=(?:"{value}"|'{value}'|{value}"?)(?:\s|;|\z)"#))
 });
 static MOUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"-v "?\$\{?([A-Z_]+)\}?"?:(/[A-Za-z0-9_./-]+)"#));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
-}
 
 /// All that may set a script's variables before it starts. A variable that none of it names is not set,
 /// so `${NAME:-word}` gives the word.

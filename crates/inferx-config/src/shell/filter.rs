@@ -15,7 +15,7 @@ pub(super) fn deleted_flag(code: &Span) -> Option<Span> {
     static DELETION: LazyLock<Regex> = LazyLock::new(|| {
         let expansion = r"\$\{\w+//?( ?--[\w =.-]*\w ?)/?\}";
         let sed = r#"sed (?:-[Er] )?['"]s/( ?--\w[^/|$]*[^/|$-])//g?['"]"#;
-        Regex::new(&format!(r"\A(?:{expansion}|{sed})\z")).expect("the pattern is a constant")
+        crate::pattern(&format!(r"\A(?:{expansion}|{sed})\z"))
     });
     let text = Some(code.text()).filter(|text| text.contains("--"))?;
     let pattern = DELETION.captures(text)?.iter().skip(1).flatten().next()?;

@@ -153,7 +153,12 @@ impl<'a> Machine<'a> {
                 flow = self.branch(&[early, &block[index + 1..]]);
                 break;
             }
-            flow = self.step(statement);
+            flow = match statement {
+                Statement::Branch(arms) if self.rules_out(&block[..index], arms) => {
+                    self.branch(&Vec::from_iter(arms[1..].iter().map(Vec::as_slice)))
+                }
+                _ => self.step(statement),
+            };
             if flow == Flow::MayReturn && self.depth < MAX_DEPTH / 2 {
                 self.branch(&[&block[index + 1..], &[]]);
                 self.status = None;

@@ -22,6 +22,7 @@
 //! ```
 
 mod call;
+mod certain;
 mod condition;
 mod decide;
 mod environment;

@@ -126,6 +126,30 @@ fn says_what_it_could_not_follow() {
 }
 
 #[test]
+fn only_a_test_of_a_certain_variable_rules_a_branch_out() {
+    let environment = Environment::default().with_certain("MODEL", ["a-1"]).with_certain("LINK", ["x", "y"]);
+    for (test, is_kept) in [
+        ("[[ $MODEL == a-* ]]", true),
+        ("[[ \"$MODEL\" == b ]]", false),
+        ("! [[ $MODEL == a-1 ]]", false),
+        ("[[ $MODEL == b ]] && ready", false),
+        ("[[ $MODEL == b ]] || ready", true),
+        ("[[ $OTHER == b ]]", true),
+        ("[[ $MODEL == $OTHER ]]", true),
+        ("[[ $LINK == y ]]", true),
+        ("[[ $LINK == x ]]", true),
+        ("t && MODEL=b; [[ $MODEL == b ]]", true),
+        ("t && MODEL=b; [[ $MODEL == a-1 ]]", true),
+        ("MODEL=$(pick); [[ $MODEL == b ]]", true),
+    ] {
+        let text = format!("if {test}; then A=--x; fi\nvllm serve m $A");
+        let shell = Shell::new(Arc::new(MemoryFiles::new()));
+        let script = shell.follow_in(Some(&environment), "run.sh", &text).unwrap();
+        assert_eq!(script.servers()[0].arguments().iter().any(|it| it.text() == "--x"), is_kept, "{test}");
+    }
+}
+
+#[test]
 fn a_long_text_that_is_doubled_becomes_unknown() {
     let script = follow(&format!("A={}\n{}vllm serve $A", "x".repeat(50_000), "A=$A$A\n".repeat(10)));
     assert_eq!(script.servers()[0].arguments()[0].literal(), None);
