@@ -102,6 +102,25 @@ mpirun -n 1 trtllm-serve $MODEL --tp_size=$TP --planted --extra_llm_api_options=
 }
 
 #[test]
+fn checks_the_keys_that_a_variable_brings_into_that_file() {
+    let script = "GRAPHS=
+if t; then GRAPHS=\"cuda_graph_config:
+    enable_padding: true\"; fi
+cat > options.yml << EOF
+max_batch_size: 8
+$GRAPHS
+EOF
+trtllm-serve $MODEL --extra_llm_api_options=options.yml
+";
+    let Some(bench) = tensorrt_llm(SCRIPT, script) else { return };
+    bench.sandbox.write(&format!("repo/{TRT_SCRIPT}"), script);
+    assert_eq!(
+        summary(&bench.json("1.3.0rc24", &["one"])),
+        ["error undeclared-key cuda_graph_config.enable_padding 3"]
+    );
+}
+
+#[test]
 fn atom_is_read_at_a_release_or_a_commit_and_a_snapshot_with_neither_is_unknown() {
     let script = "export ATOM_FUSE=1\npython3 -u -m atom.entrypoints.openai_server --model $MODEL -tp $TP --kv-cache-dtype fp8 --level 3\n";
     let Some(bench) = Bench::launching("0.1.3", SCRIPT, "") else { return };

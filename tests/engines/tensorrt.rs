@@ -20,6 +20,7 @@ fn keys_are_checked_against_the_argument_classes() {
     for (path, expected) in [
         ("max_batch_size", "accepted"),
         ("disagg_cluster.uri", "accepted"),
+        ("build_config", "accepted"),
         ("sampler_type", "accepted"),
         ("kv_cache_config.dtype", "accepted"),
         ("model_kwargs.anything", "accepted"),

@@ -9,3 +9,7 @@ mod memo;
 
 #[doc(hidden)]
 pub use memo::Memo;
+
+fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is a constant")
+}

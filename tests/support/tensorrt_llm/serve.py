@@ -11,6 +11,10 @@ def address_options(command):
     return click.option("--host")(click.option("--port", type=int, default=8000)(command))
 
 
+def launch_server(llm_args):
+    llm_args.pop("build_config", None)
+
+
 @click.command("serve")
 @click.argument("model")
 @address_options

@@ -24,7 +24,7 @@ impl<'a> Checker<'a> {
         Self { sources: Sources::new(engines), policy }
     }
 
-    /// Lets it ask where a pinned commit of Dynamo lies in Dynamo's history.
+    /// Lets it ask where a commit lies in its history: a pinned Dynamo's, or a nightly's whose source cannot be had.
     #[must_use]
     pub fn with_upstream(mut self, upstream: &'a dyn Upstream) -> Self {
         self.sources.history = History::new(upstream);
@@ -52,12 +52,19 @@ impl<'a> Checker<'a> {
         }
         let old_image = upgrade.old_image.as_ref().or(deployment.image.as_ref());
         let is_same_image = old_image.is_some_and(|it| upgrade.leads_to(it));
-        let (old_release, old) = match old_image {
+        let (old_name, old) = match old_image {
             Some(image) if !is_same_image => {
-                self.read(engine, image, upgrade.old_commit.as_ref(), Some(upgrade))?
+                let (name, side) = self.read(engine, image, upgrade.old_commit.as_ref(), Some(upgrade))?;
+                (Some(name), side)
             }
             _ => (None, is_same_image.then(|| new.clone())),
         };
+        let (old_release, old_commit) = old_name.map(|it| (it.version, it.commit)).unwrap_or_default();
+        let mut interim =
+            old_commit.filter(|_| old.is_none()).map_or(Vec::new(), |it| self.sources.around(&it, &new));
+        let has_one_neighbour = interim.len() == 1;
+        let old = old.or_else(|| (!interim.is_empty()).then(|| interim.remove(0)));
+        let knows_old_variables = old.is_some() && !has_one_neighbour;
         let is_untold = |image: &&ImageRef| {
             old.is_none() && old_release.is_none() && self.policy.catalog().publisher(image).is_none()
         };
@@ -65,7 +72,7 @@ impl<'a> Checker<'a> {
             let subject = image.without_digest().to_string();
             deployment.doubts.push(Finding::unknown(Doubt::VendorsImage, &subject, &deployment.location));
         }
-        let (mut interim, mut has_unread_drift) = (Vec::new(), false);
+        let mut has_unread_drift = false;
         let present = deployment.image.iter().chain(&deployment.drifted);
         for image in present.filter(|it| Some(*it) != old_image && !upgrade.leads_to(it)) {
             let (_, side) = self.read(engine, image, None, Some(upgrade))?;
@@ -85,7 +92,11 @@ impl<'a> Checker<'a> {
             upgrade,
             policy: self.policy,
             leaves_preview: (old_release.is_none() || is_branch_build) && !is_same_image,
-            old_version: old.as_ref().map_or(old_release, |old| old.version.clone()),
+            old_version: old
+                .as_ref()
+                .filter(|_| knows_old_variables)
+                .map_or(old_release, |it| it.version.clone()),
+            knows_old_variables,
             is_same_image,
             is_unplaced: target.version.is_none() && new.is_approximate(),
             old,
@@ -105,6 +116,12 @@ impl<'a> Checker<'a> {
             }
         }
         Ok(Review::new(comparison, deployment)?)
+    }
+
+    /// The release that is nearest before a nightly's commit, or else after it. It needs
+    /// [the history](Self::with_upstream), and is `None` for a branch's commit.
+    pub fn release_near(&self, engine: Engine, commit: &CommitId) -> Option<Version> {
+        self.sources.releases_around(engine, commit, None).into_iter().next()
     }
 
     /// Whether an image's own source shows that all these settings work there.
@@ -136,18 +153,18 @@ impl<'a> Checker<'a> {
         Ok(name.with_contents(engine, upgrade.and_then(|it| it.contents.get(image))))
     }
 
-    /// The release that an image names, and its source. A source that is only unreachable is an error.
+    /// What an image's name says, and its source. A source that is only unreachable is an error.
     fn read(
         &self,
         engine: Engine,
         image: &ImageRef,
         commit: Option<&CommitId>,
         upgrade: Option<&Upgrade>,
-    ) -> Result<(Option<Version>, Option<Side>), PortError> {
+    ) -> Result<(ImageName, Option<Side>), PortError> {
         let name = self.name(engine, image, commit, upgrade)?;
         match self.sources.image(engine, &name) {
             Err(error) if sources::must_wait(&error) => Err(error),
-            side => Ok((name.version, side.ok())),
+            side => Ok((name, side.ok())),
         }
     }
 }

@@ -24,7 +24,10 @@ pub(super) struct Comparison<'a> {
     pub(super) old: Option<Side>,
     /// The release that the old image names, even if its source could not be had.
     pub(super) old_version: Option<Version>,
-    /// The family's present images that are neither end. Settings may have been added for them.
+    /// Whether `old` shows which variables the old image reads. A release on just one side of a nightly does not.
+    pub(super) knows_old_variables: bool,
+    /// The family's present images that are neither end, and the release after a nightly. Settings may have been
+    /// added for them.
     pub(super) interim: Vec<Side>,
     /// Whether a recipe runs an image of its own whose source could not be had.
     pub(super) has_unread_drift: bool,
@@ -71,10 +74,10 @@ impl Comparison<'_> {
     /// Newest first. If the engine does not declare what replaces a name, its releases are worth
     /// fetching only to stand in for an old image that could not be read.
     fn earlier_releases(&self) -> Vec<Version> {
-        let count = match (self.engine.profile().names_successors, &self.old) {
+        let count = match (self.engine.profile().names_successors, self.knows_old_variables) {
             (true, _) => MAX_RELEASES,
-            (_, None) => MAX_STAND_INS,
-            (_, Some(_)) => return Vec::new(),
+            (_, false) => MAX_STAND_INS,
+            (_, true) => return Vec::new(),
         };
         let all = self.answer(self.sources.releases(self.engine), sources::must_wait).unwrap_or_default();
         let is_earlier = |it: &Version| self.new.version.as_ref().is_none_or(|target| it < target);
@@ -112,7 +115,7 @@ impl Comparison<'_> {
     /// older and reads it.
     pub(super) fn knows_past_of(&self, variable: &str) -> bool {
         let last = || self.latest(|side| side.reads(variable).and(side.version.clone()));
-        self.old.is_some() || self.old_version.is_some() && last() >= self.old_version
+        self.knows_old_variables || self.old_version.is_some() && last() >= self.old_version
     }
 
     /// Whether the deployment has the target already, and nobody has said what it had before.
@@ -137,7 +140,7 @@ impl Comparison<'_> {
                 && first_without.borrow().flag(name).is_none()
                 && matches!(first_without.borrow().surface.resolve(name), Resolution::Unrecognized)
         };
-        self.old.is_none() && self.latest(read_it).is_some() && self.given.iter().any(came_later)
+        !self.knows_old_variables && self.latest(read_it).is_some() && self.given.iter().any(came_later)
     }
 
     /// Whether a run has rejected this name.

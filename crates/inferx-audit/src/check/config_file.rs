@@ -34,11 +34,25 @@ impl Invocation {
         source: &Source,
         range: Range<usize>,
     ) -> Result<(), Problem> {
+        self.add_config_without(engine, source, range, &[])
+    }
+
+    /// As [`Self::add_config`], without the `variables` whose keys are read from where they are set.
+    pub(crate) fn add_config_without(
+        &mut self,
+        engine: Engine,
+        source: &Source,
+        range: Range<usize>,
+        variables: &[&str],
+    ) -> Result<(), Problem> {
         let refuse = |message: &str| source.problem(range.start..range.start, message);
         let text =
             source.text().get(range.clone()).ok_or_else(|| refuse("the config is not in this file"))?;
         // As many bytes as before, so that each node has its place in `text`.
-        let masked = EXPANSION.replace_all(text, |found: &Captures<'_>| "x".repeat(found[0].len()));
+        let masked = EXPANSION.replace_all(text, |found: &Captures<'_>| {
+            let is_left_out = variables.contains(&found[0].trim_matches(['$', '{', '}', ':', '-']));
+            (if is_left_out { " " } else { "x" }).repeat(found[0].len())
+        });
         let document =
             Document::parse(source.path(), masked.as_bytes()).map_err(|it| refuse(it.message()))?;
         let (root, config) = (document.root(), Config { source, text, start: range.start });
@@ -130,8 +144,7 @@ impl Step {
     /// a key whose value is on its own line gets another value.
     pub(crate) fn in_config(&self, text: &str) -> Option<(Range<usize>, String)> {
         static REST: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^[ \t]*:[ \t]*([^\r\n]*?)(?:[ \t]+#[^\r\n]*|[ \t]*)(?:[\r\n]|$)")
-                .expect("it is a constant")
+            crate::pattern(r"^[ \t]*:[ \t]*([^\r\n]*?)(?:[ \t]+#[^\r\n]*|[ \t]*)(?:[\r\n]|$)")
         });
         let key = self.location().span();
         let value = REST.captures(text.get(key.end..)?)?.get(1)?;

@@ -23,6 +23,39 @@ pub(super) struct Assessment {
 
 impl Comparison<'_> {
     pub(super) fn assess(&self, pin: &Revision) -> Assessment {
+        self.assess_by_neighbours(pin).unwrap_or_else(|| self.assess_alone(pin))
+    }
+
+    /// A daily build that cannot be had fares as the releases on both sides of it do, where those agree.
+    fn assess_by_neighbours(&self, pin: &Revision) -> Option<Assessment> {
+        let Revision::Release(daily) = pin else { return None };
+        // A local part names a model's branch.
+        if !daily.is_prerelease() || daily.public() != *daily || self.dynamo(pin).is_some() {
+            return None;
+        }
+        let mut releases = self.sources.engines.dynamo_releases().ok()?;
+        releases.retain(|it| !it.is_prerelease());
+        let next = releases.partition_point(|it| it < daily);
+        let sides = [releases.get(next.checked_sub(1)?)?, releases.get(next)?]
+            .map(|it| Revision::Release(it.clone()));
+        let [before, after] = sides.each_ref().map(|it| self.dynamo(it).map(|_| self.assess_alone(it)));
+        let (before, mut after) = before.zip(after)?;
+        let starts = |it: &Assessment| !it.findings.iter().any(Finding::blocks);
+        if starts(&before) != starts(&after) {
+            return None;
+        }
+        let [earlier, later] = sides.map(|it| it.to_string());
+        after
+            .findings
+            .iter_mut()
+            .filter(|it| it.subject == later)
+            .for_each(|it| it.subject = pin.to_string());
+        after.successor.iter_mut().for_each(|(_, migration)| migration.from = format!("Dynamo {pin}"));
+        after.findings.push(Finding::new(Kind::DynamoBetween([earlier, later]), pin.to_string()));
+        Some(after)
+    }
+
+    fn assess_alone(&self, pin: &Revision) -> Assessment {
         let dynamo = self.dynamo(pin);
         let found = |kind| {
             let cited = dynamo.as_ref().and_then(|it| fault_in(it, &kind)).cloned();

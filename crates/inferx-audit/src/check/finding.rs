@@ -130,6 +130,8 @@ pub enum Kind {
     DynamoWantsEngine(String),
     /// Dynamo's start-up imports resolve. That is evidence that it works, not proof.
     DynamoResolves,
+    /// The pinned daily build of Dynamo could not be had. These releases on both sides of it were read, and agree.
+    DynamoBetween([String; 2]),
     /// The target does not register the model's architecture.
     MissingArchitecture,
     /// The family's image cannot be changed, for this reason.
@@ -464,6 +466,7 @@ kinds! {
     DynamoTooOld "dynamo-too-old" Error,
     DynamoWantsEngine "dynamo-engine-pin" Warning,
     DynamoResolves "dynamo-resolves" Note,
+    DynamoBetween "dynamo-approximate" Warning,
     MissingArchitecture "missing-architecture" Error,
     ImageStuck "image-stuck" Error,
     NotAudited "not-audited" Warning,

@@ -81,6 +81,8 @@ pub struct Word {
     /// Whether the script itself computes that rest.
     pub(crate) is_lost: bool,
     pub(crate) location: Location,
+    /// Where the text after its first `=` is written, if that is in one piece.
+    pub(crate) attached: Option<Location>,
     pub(crate) condition: Condition,
     pub(crate) has_other_reader: bool,
 }
@@ -153,7 +155,15 @@ impl Word {
     /// A word that is written out. For `--flag=value`, `location` is that of the name.
     pub fn new(text: impl Into<String>, location: Location) -> Self {
         let (text, condition) = (text.into(), Condition::default());
-        Self { text, known_prefix: None, is_lost: false, location, condition, has_other_reader: false }
+        Self {
+            text,
+            known_prefix: None,
+            is_lost: false,
+            location,
+            attached: None,
+            condition,
+            has_other_reader: false,
+        }
     }
 }
 

@@ -32,6 +32,7 @@ mod surroundings;
 mod upgrade;
 mod values;
 mod wording;
+mod written;
 
 pub use audit::{Audit, Basis, Fidelity, PinChange, Verdict};
 pub use build::Build;
@@ -47,6 +48,8 @@ pub use policy::{Policy, UnknownKind};
 pub use review::Review;
 pub use rules::Rules;
 pub(crate) use rules::is_plain;
+pub(crate) use split::EXPANSION;
 pub use upgrade::{Symptom, Upgrade};
 #[doc(hidden)]
 pub use wording::{Language, Wording};
+pub(crate) use written::Written;

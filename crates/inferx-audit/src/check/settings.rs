@@ -175,14 +175,16 @@ impl Comparison<'_> {
         }
         let reads = |side: &Side| side.reads(name);
         let was_unread =
-            self.old.is_some() && self.old.iter().chain(&self.interim).all(|it| reads(it).is_none());
+            self.knows_old_variables && self.old.iter().chain(&self.interim).all(|it| reads(it).is_none());
         let last = (!was_unread).then(|| self.latest(reads).or_else(|| self.interim.iter().find_map(reads)));
         let Some(last) = last.flatten() else {
             // A build may read any variable that its release does not, unless the engine has dropped it.
             let named = |side: &Side| side.variable(name).map(drop);
             let may_be_read = || self.new.is_approximate() && self.latest(named).is_none();
             let finding = found(match now {
-                None if self.old.is_none() || self.has_unread_drift => Kind::Unknown(Doubt::Uncompared),
+                None if !self.knows_old_variables || self.has_unread_drift => {
+                    Kind::Unknown(Doubt::Uncompared)
+                }
                 None if may_be_read() => Kind::Unknown(Doubt::Undeclared),
                 _ => Kind::AlreadyDead,
             });

@@ -188,6 +188,32 @@ impl<'a> Sources<'a> {
         Err(failure.unwrap_or_else(|| PortError::new(PortErrorKind::NotFound, "engines", unnamed)))
     }
 
+    /// The releases next to a nightly whose own source cannot be had, the earlier first. The target alone
+    /// would show no change, and so stands in for nothing.
+    pub(super) fn around(&self, commit: &CommitId, target: &Side) -> Vec<Side> {
+        let (engine, last) = (target.surface.engine, target.version.as_ref());
+        let read = |it: &Version| {
+            self.read(engine, Revision::Release(it.clone()), Fidelity::Approximate, Some(it)).ok()
+        };
+        let sides = Vec::from_iter(self.releases_around(engine, commit, last).iter().filter_map(read));
+        if sides.iter().all(|it| it.version.as_ref() == last) { Vec::new() } else { sides }
+    }
+
+    /// The releases next to a commit, the earlier first. None is later than `last`.
+    pub(super) fn releases_around(
+        &self,
+        engine: Engine,
+        commit: &CommitId,
+        last: Option<&Version>,
+    ) -> Vec<Version> {
+        let all = engine.profile().has_regular_releases.then(|| self.releases(engine).ok()).flatten();
+        let is_step = |it: &&Version| {
+            !it.is_prerelease() && without_post(it).is_none() && last.is_none_or(|last| *it <= last)
+        };
+        let steps = Vec::from_iter(all.iter().flat_map(|all| all.iter()).filter(is_step));
+        self.history.around(engine, commit, &steps).into_iter().cloned().collect()
+    }
+
     /// As [`Self::image`]. A target that names no release is a new build: the newest release stands in.
     pub(super) fn target(&self, engine: Engine, name: &ImageName) -> Result<Side, PortError> {
         self.image(engine, name).or_else(|error| {

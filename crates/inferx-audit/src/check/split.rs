@@ -198,7 +198,7 @@ fn take(words: &[&Word], room: usize, doubts: &mut Vec<Finding>) -> Vec<Value> {
 
 /// The words before any option, and each option with those that follow it on some branch. The words of
 /// different branches come interleaved.
-fn group(words: &[Word]) -> (Vec<&Word>, Vec<(&Word, Vec<&Word>)>) {
+pub(super) fn group(words: &[Word]) -> (Vec<&Word>, Vec<(&Word, Vec<&Word>)>) {
     let (mut positional, mut groups) = (Vec::new(), Vec::<(&Word, Vec<_>)>::new());
     for word in words {
         if word.is_option() {
@@ -273,7 +273,5 @@ fn leaves(value: &Json, twin: Option<&Json>, path: &[String], out: &mut Vec<(Vec
 }
 
 /// `$NAME`, `${…}` or `$(…)`.
-pub(super) static EXPANSION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$(?:[A-Za-z0-9_]+|\{[^}\n]*\}|\(\([^\n]*?\)\)|\([^)\n]*\))")
-        .expect("the pattern is a constant")
-});
+pub(crate) static EXPANSION: LazyLock<Regex> =
+    LazyLock::new(|| crate::pattern(r"\$(?:[A-Za-z0-9_]+|\{[^}\n]*\}|\(\([^\n]*?\)\)|\([^)\n]*\))"));

@@ -105,6 +105,8 @@ wording! { Finding, |it, language| (&it.kind, &it.subject);
         "Dynamo {pin} 要求引擎版本 {version}";
     (Kind::DynamoResolves, pin) => "the start-up imports of Dynamo {pin} resolve, which is evidence but not proof",
         "Dynamo {pin} 启动所需的导入均可解析；这只是佐证，不能证明兼容";
+    (Kind::DynamoBetween([before, after]), pin) => "Dynamo {pin} could not be had, so it is judged by {before} and {after}, which agree",
+        "无法获取 Dynamo {pin}，因此依据其前后结论一致的 {before} 和 {after} 判断";
     (Kind::MissingArchitecture, name) => "the target does not register the architecture {name}",
         "目标版本未注册模型架构 {name}";
     (Kind::ImageStuck(why), name) => "the image of {name} cannot be changed: {why}", "无法更改 {name} 的镜像：{why}";

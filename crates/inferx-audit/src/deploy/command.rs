@@ -6,13 +6,11 @@ use inferx_config::{shell::Condition, yaml::Location};
 use inferx_registry::ImageRef;
 use regex::Regex;
 
-use super::{
-    expand::{is_name, pattern},
-    text::Text,
-};
+use super::{expand::is_name, text::Text};
 use crate::{
     check::{Finding, Process},
     engine::Engine,
+    pattern,
 };
 
 /// One command that starts an engine.

@@ -7,11 +7,11 @@ use regex::Regex;
 
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
-    expand::{interpolate, pattern, split},
+    expand::{interpolate, split},
     reader::{Reader, Scope, last_name},
     text::Text,
 };
-use crate::check::Doubt;
+use crate::{check::Doubt, pattern};
 
 const MAX_INSTRUCTIONS: usize = 2000;
 /// The instructions that say nothing of the command.

@@ -6,16 +6,13 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::text::Text;
+use crate::pattern;
 
 /// Once a string is this long, no further value is put into it.
 const MAX_BYTES: usize = 1 << 18;
 const MAX_DEPTH: usize = 16;
 
 pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<Text>;
-
-pub(super) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
-}
 
 pub(super) fn is_name(text: &str) -> bool {
     !text.is_empty() && name_length(text) == text.len()

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
-    expand::{pattern, references},
+    expand::references,
     reader::{Reader, Scope},
     text::Text,
     yaml::Yaml,
@@ -15,6 +15,7 @@ use super::{
 use crate::{
     check::{Doubt, Finding},
     engine::Engine,
+    pattern,
 };
 
 /// The keys under which a container may leave its image to an operator or to the base of a patch.

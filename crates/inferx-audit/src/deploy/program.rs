@@ -7,7 +7,6 @@ use regex::Regex;
 
 use super::{
     command::{Argument, Command, Variable, Word},
-    expand::pattern,
     reader::{MAX_DEPTH, Reader, SHELLS, Scope, last_name},
     runner::Runner,
     text::Text,
@@ -15,6 +14,7 @@ use super::{
 use crate::{
     check::{Doubt, Process},
     engine::Engine,
+    pattern,
 };
 
 const MAX_CONTAINERS: usize = 100_000;

@@ -15,13 +15,13 @@ use regex::Regex;
 
 use super::{
     command::{Command, Environment, Word},
-    expand::pattern,
     image::Image,
     text::Text,
 };
 use crate::{
     check::{Doubt, Finding},
     engine::Engine,
+    pattern,
 };
 
 /// How deep shells and containers may start each other.

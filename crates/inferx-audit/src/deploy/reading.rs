@@ -15,12 +15,14 @@ use regex::Regex;
 
 use super::{
     command::Command,
-    expand::pattern,
     reader::{Found, Reader, Scope, last_name},
     text::Text,
     yaml::Yaml,
 };
-use crate::check::{Doubt, Finding};
+use crate::{
+    check::{Doubt, Finding},
+    pattern,
+};
 
 /// The commands that start an engine in some files.
 #[derive(Debug)]

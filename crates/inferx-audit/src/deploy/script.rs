@@ -7,11 +7,11 @@ use regex::Regex;
 
 use super::{
     command::{Argument, Environment, Variable, Word},
-    expand::{is_name, pattern},
+    expand::is_name,
     reader::{MAX_DEPTH, Reader, SHELLS, Scope, last_name},
     text::Text,
 };
-use crate::check::Doubt;
+use crate::{check::Doubt, pattern};
 
 /// How many pieces of shell code one file may lead to.
 const MAX_SHELLS: usize = 500;

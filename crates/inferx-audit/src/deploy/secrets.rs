@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::expand::pattern;
+use crate::pattern;
 
 /// How the name of a secret ends.
 const NAME: &str =

@@ -6,7 +6,7 @@ use inferx_registry::CommitId;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::prose::pattern;
+use crate::pattern;
 
 /// A Python package's version, ordered as PEP 440 says. Safe to put in a file name or a command.
 ///

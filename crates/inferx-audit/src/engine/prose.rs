@@ -4,9 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub(super) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant, and tested")
-}
+use crate::pattern;
 
 /// The flags or the variable that a message tells its reader to use in place of `own`.
 pub(crate) fn successor(message: &str, own: &[impl AsRef<str>]) -> Option<String> {

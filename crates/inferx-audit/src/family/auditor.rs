@@ -75,7 +75,7 @@ impl<'a> Auditor<'a> {
         Self { project: Project::new(repository), checker: Checker::new(engines, policy) }
     }
 
-    /// Lets it ask where a pinned commit of Dynamo lies in Dynamo's history.
+    /// Lets it ask where a commit lies in its history: a pinned Dynamo's, or a nightly's whose source cannot be had.
     #[must_use]
     pub fn with_upstream(self, upstream: &'a dyn Upstream) -> Self {
         Self { checker: self.checker.with_upstream(upstream), ..self }

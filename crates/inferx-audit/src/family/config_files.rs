@@ -1,14 +1,19 @@
 //! Finds the text of the config file that a script's server names: what the script writes there, or a file beside it.
 
+use std::{ops::Range, sync::LazyLock};
+
 use inferx_config::{
     files::Files,
     shell::{Command, Script, Span},
     yaml::{Location, Problem, Source},
 };
 
+use regex::Regex;
+
 use crate::{
-    check::{Doubt, Finding, Invocation},
+    check::{Doubt, EXPANSION, Finding, Invocation},
     engine::Engine,
+    pattern,
 };
 
 /// Where upstream's launchers mount the repository.
@@ -26,8 +31,18 @@ pub(super) fn read(
             // An indented text that is appended goes on with a key of some other text.
             let text = written(writer).filter(|it| at == 0 || !is_indented(it));
             let mut add = |text: &Span| {
-                let source = Source::new(text.file(), text.file_text())?;
-                invocation.add_config(engine, &source, text.range())
+                let (source, fragments) =
+                    (Source::new(text.file(), text.file_text())?, fragments(script, text));
+                let names = Vec::from_iter(fragments.iter().map(|(name, _)| *name));
+                invocation.add_config_without(engine, &source, text.range(), &names)?;
+                for (_, range) in fragments {
+                    // An indented text goes on with some key of the file.
+                    if source.text()[range.clone()].trim_start_matches(['\r', '\n']).starts_with(' ') {
+                        return Err(source.problem(range, "it is not known which key it belongs to"));
+                    }
+                    invocation.add_config(engine, &source, range)?;
+                }
+                Ok(())
             };
             if text.is_none_or(|text| add(&text).is_err()) {
                 let span = &writer.span;
@@ -43,6 +58,20 @@ pub(super) fn read(
         }
     }
     Ok(())
+}
+
+/// The variables that bring keys of their own into a text, each with a place where it is given such a value.
+fn fragments<'s>(script: &'s Script, text: &Span) -> Vec<(&'s str, Range<usize>)> {
+    static KEYS: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\A\+?="(\s*[\w-]+:\s[^"]*)""#));
+    let is_used = |name: &str| {
+        EXPANSION.find_iter(text.text()).any(|it| it.as_str().trim_matches(['$', '{', '}', ':', '-']) == name)
+    };
+    let names = script.assignments().iter().map(|it| &it.name);
+    let fragment = |name: &'s Span| {
+        let (end, value) = (name.range().end, KEYS.captures(&name.file_text()[name.range().end..])?.get(1)?);
+        Some((name.text(), end + value.start()..end + value.end()))
+    };
+    names.filter(|it| it.file() == text.file() && is_used(it.text())).filter_map(fragment).collect()
 }
 
 fn writes(command: &Command, path: &str) -> bool {

@@ -35,6 +35,19 @@ pub(super) fn with_settings(environment: Environment, family: &Family) -> Enviro
     environment.with_own(family.file(), &text).with_certain("KV_P2P_TRANSFER", transfers)
 }
 
+/// With what the helpers go by to pick a model and a workload, unless the family's own script sets that.
+pub(super) fn for_helpers(environment: Environment, family: &Family, own: &str) -> Environment {
+    let is_kept = |name: &str| {
+        own.matches(&format!("{name}=")).count() == own.matches(&format!("{name}=${name}")).count()
+    };
+    let known = [
+        ("MODEL_NAME", family.model().rsplit('/').next()),
+        ("IS_AGENTIC", (!family.is_agentic()).then_some("0")),
+    ];
+    let kept = known.into_iter().filter(|(name, _)| is_kept(name));
+    kept.fold(environment, |environment, (name, value)| environment.with_certain(name, value))
+}
+
 /// With the scripts in a helper's folder that submit its job.
 pub(super) fn with_submitters(
     environment: Environment,

@@ -4,14 +4,10 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use crate::check::Step;
+use crate::{check::Step, pattern};
 
 /// How many bytes before an edit its variable's name may stand.
 const REACH: usize = 8192;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
-}
 
 /// A change of `range` in `text`.
 pub(crate) struct Cut<'a> {

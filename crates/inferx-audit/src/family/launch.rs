@@ -101,7 +101,7 @@ impl<'a> Project<'a> {
     }
 
     /// The text of a script that has been followed.
-    fn text(&self, path: &str) -> Result<String, Problem> {
+    pub(super) fn text(&self, path: &str) -> Result<String, Problem> {
         Ok(Source::read(&**self.repository.files(), path)?.map_or(String::new(), |it| it.text().to_owned()))
     }
 
@@ -205,7 +205,9 @@ impl<'a> Reader<'a, '_> {
         };
         let own = shell.follow_in(given.as_ref(), path, &text)?;
         let follow_helper = |helper: &str| {
-            let given = given.clone().map(|it| it.with_own(path, &text));
+            let given = given
+                .clone()
+                .map(|it| environment::for_helpers(it.with_own(path, &text), self.family, &text));
             let given = given.map(|it| environment::with_submitters(it, repository, folder_of(helper)));
             shell.follow_in(given.transpose()?.as_ref(), helper, &self.project.text(helper)?).map(Arc::new)
         };

@@ -18,10 +18,12 @@ pub(crate) mod script_edit;
 #[cfg(test)]
 mod tests;
 mod together;
+mod tuner;
 
 pub use auditor::{Audited, Auditor, Repair};
 pub use moves::Survey;
 pub use together::GroupAudit;
+pub use tuner::{NewValue, SettingEdit, Settings, Tuner};
 
 pub use crate::check::{
     Advice, Audit, Basis, Citation, Doubt, Fidelity, Finding, Kind, Migration, ModelSupport, Obstacle,

@@ -63,14 +63,15 @@ impl<'a> Editors<'a> {
                 }
                 Ok(())
             }
-            Step::Add(_, new) if old.item.is_flag() => {
+            Step::Add(_, new) if old.item.is_flag() && new.is_flag() => {
                 self.ask(document, route, Operation::InsertAfter(name(new), scalar(new)?))
             }
             Step::Add(_, new) => {
                 let block = within.iter().fold(route.parent(), |route, _| route.parent());
-                let flags_at = role.ok_or("the frontend takes no flags of the engine")?.flags_at;
-                let flags = flags_at.iter().fold(block, |route, key| route.key(key));
-                self.ask(document, &flags, Operation::Append(name(new), scalar(new)?))
+                let role = role.ok_or("the frontend takes no flags of the engine")?;
+                let keys = if new.is_flag() { &role.flags_at[..] } else { role.env_at };
+                let table = keys.iter().fold(block, |route, key| route.key(key));
+                self.ask(document, &table, Operation::Append(name(new), scalar(new)?))
             }
             _ => self.ask(document, route, Operation::Delete),
         }
@@ -156,7 +157,15 @@ fn name(item: &Item) -> &str {
 
 fn scalar(item: &Item) -> Result<Scalar<'_>, String> {
     match item.value() {
-        Some(text) if item.is_flag() => Ok(text.parse().map_or(Scalar::Str(text), Scalar::Int)),
+        Some(text) if item.is_flag() => {
+            let fraction = || {
+                text.parse()
+                    .ok()
+                    .filter(|it: &f64| it.is_finite() && it.to_string() == text)
+                    .map(Scalar::Float)
+            };
+            Ok(text.parse().ok().map(Scalar::Int).or_else(fraction).unwrap_or(Scalar::Str(text)))
+        }
         Some(text) => Ok(Scalar::Str(text)),
         None if item.values.is_empty() => Ok(Scalar::Bool(true)),
         None => Err(format!("the value of {} cannot be moved", item.name)),

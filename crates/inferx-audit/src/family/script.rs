@@ -41,6 +41,7 @@ pub(super) fn invocations(script: &Script, engine: Engine, doubts: &mut Vec<Find
                 known_prefix: word.literal().is_none().then(|| word.known_prefix()),
                 is_lost: word.is_lost(),
                 location: locate(name.as_ref().or(word.span()).unwrap_or(server.span())),
+                attached: attached_span(word).as_ref().map(locate),
                 condition: word.condition().clone(),
                 has_other_reader: name
                     .is_some_and(|name| routed.contains(&name) || script.deletes(name.text())),
@@ -87,6 +88,11 @@ fn locate(span: &Span) -> Location {
 /// Where the word is written up to its `=`, if that is in one piece.
 fn name_span(word: &shell::Word) -> Option<Span> {
     word.span_of(0..word.known_prefix().split('=').next()?.len()).filter(|it| !it.range().is_empty())
+}
+
+fn attached_span(word: &shell::Word) -> Option<Span> {
+    let text = word.literal()?;
+    word.span_of(text.find('=')? + 1..text.len())
 }
 
 fn variable(export: &Export) -> Setting {

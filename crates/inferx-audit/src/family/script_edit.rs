@@ -24,6 +24,10 @@ pub(super) fn edit(text: &str, steps: &[(&Step, &[Setting])]) -> Result<String, 
         Cut { text, range: own.range.clone(), is_removal: own.text.is_empty() }.check(step, text, &[text])?;
         splices.insert(own);
     }
+    spliced(text, splices)
+}
+
+pub(super) fn spliced(text: &str, mut splices: IndexSet<Splice>) -> Result<String, String> {
     // From the end, so that earlier offsets hold.
     splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
     let (mut text, mut untouched) = (text.to_owned(), text.len());
@@ -73,10 +77,8 @@ fn spelled(item: &Item) -> Option<String> {
 
 /// The name with its value, if that follows it as one word and is not just a default or a reference.
 fn extent(text: &str, setting: &Setting) -> Option<Range<usize>> {
-    static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^(?:=|[ \t]+)(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'();&|]+))"#)
-            .expect("the pattern is a constant")
-    });
+    static VALUE: LazyLock<Regex> =
+        LazyLock::new(|| crate::pattern(r#"^(?:=|[ \t]+)(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'();&|]+))"#));
     let Range { start, end } = setting.location.span();
     let [value] = setting.item.values.as_slice() else {
         let is_quoted_word = ['"', '\''].into_iter().any(|quote| {

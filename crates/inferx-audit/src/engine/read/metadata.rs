@@ -8,7 +8,10 @@ use std::{
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::engine::{ReadError, Source, Version, prose::pattern, source::REQUIREMENTS};
+use crate::{
+    engine::{ReadError, Source, Version, source::REQUIREMENTS},
+    pattern,
+};
 
 #[derive(Default)]
 pub(super) struct Metadata {

@@ -9,10 +9,13 @@ use regex::Regex;
 use ruff_python_ast::{CmpOp, Expr, Stmt, StmtFunctionDef};
 
 use super::mentions::message;
-use crate::engine::{
-    Fate, RetiredValue,
-    prose::{self, pattern},
-    python::{Evaluator, Module, Value, each_expression, each_statement, last_name, string},
+use crate::{
+    engine::{
+        Fate, RetiredValue,
+        prose::{self},
+        python::{Evaluator, Module, Value, each_expression, each_statement, last_name, string},
+    },
+    pattern,
 };
 
 /// Each with the attribute that holds it.

@@ -37,9 +37,11 @@ pub(super) fn surface(package: &Package<'_>) -> Result<Surface, ReadError> {
     let Some(root) = root_classes.first().and_then(|name| classes.get_mut(name)) else {
         return Err(ReadError::Layout(format!("{ARGUMENTS} has no `TorchLlmArgs` with fields")));
     };
-    for loader in
-        [Value::Function(serve.clone()), python.attribute(&arguments, "update_llm_args_with_extra_dict")]
-    {
+    for loader in [
+        Value::Function(serve.clone()),
+        python.attribute(&commands, "launch_server"),
+        python.attribute(&arguments, "update_llm_args_with_extra_dict"),
+    ] {
         let Value::Function(loader) = loader else { continue };
         for key in keys_taken(loader.definition, &["pop"]) {
             root.fields.entry(key.to_owned()).or_default();

@@ -61,3 +61,15 @@ fn a_dynamo_that_is_not_installed_stays() {
     let case = pinned("{version: 1.2.1, install: false}");
     assert_eq!(case.to("v0.5.21").text, case.text);
 }
+
+#[test]
+fn a_daily_build_that_cannot_be_had_fares_as_its_neighbours_where_they_agree() {
+    let case = pinned("{wheel: 1.7.0.dev20261101}");
+    let expected = ["warning dynamo-approximate 1.7.0.dev20261101", "note dynamo-resolves 1.7.0.dev20261101"];
+    assert_eq!(case.to("v1.0.1").findings(), expected);
+    // 1.2.1 needs a module that the target lacks, and 1.6.0 does not.
+    for unsure in ["1.6.0.dev20261001", "1.7.0.dev1+deepseek.v4", "1.8.0.dev20261201"] {
+        let outcome = pinned(&format!("{{wheel: {unsure}}}")).to("v1.0.1");
+        assert_eq!(outcome.audit.verdict(), Verdict::Incomplete, "{unsure}");
+    }
+}

@@ -2,8 +2,10 @@
 
 mod dynamo;
 mod history;
+mod nightlies;
 mod recipes;
 mod scripts;
+mod tuner;
 
 use std::sync::Arc;
 
