@@ -2,13 +2,15 @@
 
 use std::{
     cell::RefCell,
+    cmp::Reverse,
     collections::{HashMap, HashSet},
     fmt,
 };
 
 use indexmap::{IndexMap, IndexSet};
+use inferx_audit::check::Checker;
 use inferx_config::engine::Engine;
-use inferx_registry::{Catalog, ImageRef};
+use inferx_registry::{Catalog, ImageRef, in_parallel};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -16,10 +18,14 @@ use crate::{
     verdict::judge,
 };
 
+/// Each takes about 1 GiB.
+const RELEASES_AT_ONCE: usize = 2;
+
 /// Rehearses commands on a [`Stage`]. One call for many commands is much faster than a call for each.
 pub struct Rehearser<'a> {
     stage: &'a dyn Stage,
     catalog: &'a Catalog,
+    checker: Option<&'a Checker<'a>>,
 }
 
 /// What came of one [`Case`].
@@ -56,7 +62,13 @@ struct Replies(HashMap<Release, HashMap<Job, Reply>>);
 impl<'a> Rehearser<'a> {
     /// `catalog` says which release an image holds.
     pub fn new(stage: &'a dyn Stage, catalog: &'a Catalog) -> Self {
-        Self { stage, catalog }
+        Self { stage, catalog, checker: None }
+    }
+
+    /// Lets it compare with the release before an old nightly, which `checker` finds in the engine's history.
+    #[must_use]
+    pub fn with_checker(self, checker: &'a Checker<'a>) -> Self {
+        Self { checker: Some(checker), ..self }
     }
 
     /// One answer for each case, in order. Whatever goes wrong makes a verdict unknown.
@@ -67,9 +79,14 @@ impl<'a> Rehearser<'a> {
             known.borrow_mut().entry(name.to_owned()).or_insert_with(ask).clone()
         };
         let sides = Vec::from_iter(cases.iter().map(|case| {
-            let new = self.side(&case.command, &case.target, &models);
+            let new = self.side(&case.command, Release::of(&case.target, self.catalog), &models);
             let old = case.old.as_ref().filter(|_| new.is_ok()).ok_or("there is no old image".to_owned());
-            (new, old.and_then(|(command, image)| self.side(command, image, &models)))
+            (
+                new,
+                old.and_then(|(command, image)| {
+                    self.side(command, self.old_release(command, image), &models)
+                }),
+            )
         }));
         let news = || sides.iter().flat_map(|(new, _)| new);
         let controls = Vec::from_iter(news().filter_map(|it| Some((&it.release, it.control()?))));
@@ -118,16 +135,24 @@ impl<'a> Rehearser<'a> {
         cases.into_iter().zip(&sides).zip(verdicts).map(finish).collect()
     }
 
+    fn old_release(&self, command: &Command, image: &ImageRef) -> Result<(Release, bool), String> {
+        let near = || {
+            let (engine, tag) = command.engine.zip(self.catalog.read(image))?;
+            Some((Release { engine, version: self.checker?.release_near(engine, tag.commit()?)? }, true))
+        };
+        Release::of(image, self.catalog).or_else(|why| near().ok_or(why))
+    }
+
     fn side(
         &self,
         command: &Command,
-        image: &ImageRef,
+        release: Result<(Release, bool), String>,
         models: &dyn Fn(&str) -> Result<String, String>,
     ) -> Result<Side, String> {
         command.obstacle.clone().map_or(Ok(()), Err)?;
-        let (release, is_approximate) = Release::of(image, self.catalog)?;
+        let (release, is_approximate) = release?;
         if command.engine != Some(release.engine) {
-            return Err(format!("{image} holds {}, and the command starts another engine", release.engine));
+            return Err(format!("the image holds {}, and the command starts another engine", release.engine));
         }
         let gpu = command.gpu.ok_or("its GPU is not one that can be faked")?;
         Ok(Side { request: Request::new(command, release.engine, gpu, models), release, is_approximate })
@@ -167,13 +192,18 @@ impl Replies {
     ) {
         let mut batches = IndexMap::<_, IndexSet<_>>::new();
         all.for_each(|(release, job)| _ = batches.entry(release).or_default().insert(job));
-        for (release, jobs) in batches {
-            let jobs = Vec::from_iter(jobs);
-            let replies = match stage.run(release, &jobs, start) {
+        // The largest first, so that the others fill the second core beside it.
+        let mut batches =
+            Vec::from_iter(batches.into_iter().map(|(release, jobs)| (release, Vec::from_iter(jobs))));
+        batches.sort_by_key(|(_, jobs)| Reverse(jobs.len()));
+        let answers = in_parallel(RELEASES_AT_ONCE, &batches, |(release, jobs)| {
+            match stage.run(release, jobs, start) {
                 Ok(replies) if replies.len() == jobs.len() => replies,
                 Ok(_) => vec![Reply::Fault("not every command was answered".to_owned()); jobs.len()],
                 Err(error) => vec![Reply::Fault(error.to_string()); jobs.len()],
-            };
+            }
+        });
+        for ((release, jobs), replies) in batches.into_iter().zip(answers) {
             self.0.entry(release.clone()).or_default().extend(jobs.into_iter().cloned().zip(replies));
         }
     }

@@ -65,7 +65,7 @@ pub struct Sandbox {
     notify: Box<dyn Fn(&str) + Send + Sync>,
     /// Holds the harness, and a copy of each model's data.
     scratch: OnceLock<io::Result<TempDir>>,
-    /// One engine at a time keeps the memory under its cap.
+    /// Held while a model is copied.
     turn: Mutex<()>,
 }
 
@@ -176,7 +176,6 @@ impl Stage for Sandbox {
     }
 
     fn run(&self, release: &Release, jobs: &[&Job], start: Start) -> Result<Vec<Reply>, PortError> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         self.check_isolation()?;
         let Unpacked { engine, libraries } = self.unpack(release)?;
         let what = if start == Start::Cold { "Confirming the rejections of" } else { "Rehearsing on" };

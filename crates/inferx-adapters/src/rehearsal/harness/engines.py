@@ -3,9 +3,9 @@
 import argparse
 import dataclasses
 import enum
+import functools
 import os
 import re
-import runpy
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -31,17 +31,24 @@ class Sglang:
     def __init__(self, release: Path, gpu: Gpu) -> None:
         self.module = import_module("sglang.srt.server_args")
         self.environ = import_module("sglang.srt.environ")
+        path = str(self.environ.__file__)
+        self.read_variables = compile(Path(path).read_text(), path, "exec")
+        # Each command would work the same fields out anew, which is a third of its time.
+        structs = import_module("msgspec.structs")
+        fields = functools.cache(structs.fields)
+        replace(structs, fields=lambda it: fields(it if isinstance(it, type) else type(it)))
         self.parser = argparse.ArgumentParser()
         self.module.ServerArgs.add_cli_args(self.parser)
 
     def parse(self, argv: list[str]) -> argparse.Namespace:
         # It renames and refuses variables as it is imported, which was before this command's were set.
-        runpy.run_path(str(self.environ.__file__), run_name=self.environ.__name__)
+        exec(self.read_variables, {"__name__": self.environ.__name__, "__file__": self.environ.__file__})
         self.argv = argv
         return self.parser.parse_args(argv)
 
     def resolve(self, arguments: argparse.Namespace) -> dict[str, Any]:
         replace(argparse.ArgumentParser, parse_args=lambda *_: arguments)
+        replace(self.module.ServerArgs, add_cli_args=lambda *_: None)
         settings = self.module.prepare_server_args(self.argv)
         if hasattr(settings, "resolve_once"):
             settings.resolve_once()

@@ -20,6 +20,8 @@ from typing import Any, NoReturn
 Json = dict[str, Any]
 # These must be imported before anything is faked, or they would look for a real GPU.
 LIBRARIES = "torchvision torch._inductor.compile_fx transformers.modeling_utils transformers.processing_utils"
+# These know no GPU, so one import serves every group.
+SHARED = {"sglang": "aiohttp requests zmq", "vllm": "aiohttp fastapi openai.types.responses openai.types.chat requests zmq"}
 MOST_NEW_STUBS = 8
 
 
@@ -130,7 +132,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (10 * session.request["seconds"], 11 * session.request["seconds"]))
     sys.path[:0] = [str(session.release), session.request["libraries"]]
     gc.disable()
-    for name in LIBRARIES.split():
+    for name in f"{LIBRARIES} {SHARED[session.request['engine']]}".split():
         import_module(name)
     gc.enable()
     # An engine's log is long, and says nothing that its exceptions do not.

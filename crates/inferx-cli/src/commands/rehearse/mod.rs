@@ -24,12 +24,17 @@ use inferx_app::{
     },
 };
 use inferx_audit::{
+    check::Checker,
     deploy::Reading,
     engine::Engine,
     family::{Auditor, Upgrade},
 };
-use inferx_config::{edit, repo::Family, shell::Given};
-use inferx_registry::{Catalog, ImageRef};
+use inferx_config::{
+    edit,
+    repo::{Family, Repository},
+    shell::Given,
+};
+use inferx_registry::{Catalog, ImageRef, in_parallel};
 use inferx_rehearsal::{Case, Gpu, Rehearser, Release, Summary};
 
 use crate::{
@@ -121,11 +126,23 @@ impl Command {
             return Ok(Exit::Done);
         }
         let sandbox = open()?;
+        let (engines, policy) =
+            (wiring::engines::open(context, args.wheels.as_deref())?, context.settings()?.audit_policy()?);
+        let history = args.wheels.is_none().then(|| wiring::registry::upstream(context)).transpose()?;
         let cases = match args.gpu {
             Some(gpu) => args.file_cases(gpu, &catalog)?,
-            None => args.family_cases(context, &catalog)?,
+            None => {
+                let repo = wiring::repo::load(context)?;
+                let auditor = history
+                    .as_deref()
+                    .into_iter()
+                    .fold(Auditor::new(&repo, &*engines, &policy), Auditor::with_upstream);
+                args.family_cases(&repo, &auditor, &catalog)?
+            }
         };
-        let rehearsed = Rehearser::new(&sandbox, &catalog).rehearse(cases);
+        let checker =
+            history.as_deref().into_iter().fold(Checker::new(&*engines, &policy), Checker::with_upstream);
+        let rehearsed = Rehearser::new(&sandbox, &catalog).with_checker(&checker).rehearse(cases);
         match args.format.format {
             Format::Json => output::json(&inferx_app::json::rehearsal(&rehearsed))?,
             Format::Text => output::print(text::report(&rehearsed, args.details))?,
@@ -189,8 +206,7 @@ impl Arguments {
     }
 
     /// The commands as a refresh would launch them, with the audit's proven migrations.
-    fn family_cases(&self, context: &Context, catalog: &Catalog) -> Result<Vec<Case>> {
-        let repo = wiring::repo::load(context)?;
+    fn family_cases(&self, repo: &Repository, auditor: &Auditor<'_>, catalog: &Catalog) -> Result<Vec<Case>> {
         let target = |family: &Family| {
             self.targets(Engine::named(family.framework()), catalog)
                 .find(|it| edit::misfit(family, it).is_none())
@@ -198,7 +214,7 @@ impl Arguments {
         let families = if self.all {
             repo.families().iter().collect()
         } else {
-            wiring::repo::families(&repo, &self.families)?
+            wiring::repo::families(repo, &self.families)?
         };
         let (moves, others): (Vec<_>, Vec<_>) =
             families.into_iter().map(|it| (it, target(it))).partition(|(_, to)| to.is_some());
@@ -217,9 +233,7 @@ impl Arguments {
         }
         let moves = Vec::from_iter(moves.into_iter().filter_map(|(family, to)| Some((family, to?))));
         let upgrades = Vec::from_iter(moves.iter().map(|&(family, to)| (family, Upgrade::to(to.clone()))));
-        let (engines, policy) =
-            (wiring::engines::open(context, self.wheels.as_deref())?, context.settings()?.audit_policy()?);
-        let survey = Auditor::new(&repo, &*engines, &policy).audit_all(&upgrades);
+        let survey = auditor.audit_all(&upgrades);
         let migrated = survey.audits.iter().filter(|it| !it.migrations().is_empty()).count();
         if migrated > 0 {
             output::note(format_args!(
@@ -228,8 +242,8 @@ impl Arguments {
         }
         let after = repo.with_changes(&survey.changes.then(survey.unfinished)).map_err(Failure::bad_input)?;
         let mut cases = Vec::new();
-        for (family, to) in moves {
-            cases.extend(Case::of_family(family, &repo, &after, to)?);
+        for own in in_parallel(2, &moves, |(family, to)| Case::of_family(family, repo, &after, to)) {
+            cases.extend(own?);
         }
         if let Some(from) = &self.from {
             cases.iter_mut().filter_map(|it| it.old.as_mut()).for_each(|(_, image)| image.clone_from(from));
