@@ -24,11 +24,12 @@ fn stamped(parts: &[&str]) -> String {
 
 #[test]
 fn every_real_failure_is_found_inside_a_long_log() {
-    let Some(cases) = shared("cases/failure-lines.jsonl") else { return };
+    let Some(cases) = shared("cases") else { return };
     let serving = SERVING.repeat(200);
     let before = STARTUP.lines().count() + serving.lines().count();
-    let cases = fs::read_to_string(cases).unwrap();
-    assert!(cases.lines().count() > 20);
+    let read = |name| fs::read_to_string(cases.join(name)).unwrap();
+    let cases = read("failure-lines.jsonl") + &read("failure-lines-engines.jsonl");
+    assert!(cases.lines().count() > 50);
     for case in cases.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         for prefix in
             ["", "[rank5]: ", "\x1b[1;36m(Worker_TP1 pid=77)\x1b[0;0m ERROR 09-10 00:55:00 [core.py:9] "]
@@ -37,13 +38,25 @@ fn every_real_failure_is_found_inside_a_long_log() {
             let log = stamped(&[STARTUP, &serving, &failure, SERVING, FAILED, TEARDOWN]);
             let reading = Diagnoser::default().read("job.log", log.as_bytes()).unwrap();
             let error = reading.error().unwrap();
-            assert_eq!(
-                (json!(error.class), error.line),
-                (case["class"].clone(), before as u64 + 1),
-                "{error:?}"
-            );
+            assert_eq!(json!(error.class), case["class"], "{error:?}");
+            assert!((1..=failure.lines().count()).contains(&(error.line as usize - before)), "{error:?}");
             assert_eq!(error.node.as_deref(), Some("gpu-07"));
         }
+    }
+}
+
+#[test]
+fn a_real_server_that_never_became_ready_is_not_healthy() {
+    let Some(logs) = shared("server-logs") else { return };
+    let diagnose =
+        |name| Sandbox::new().inferx(&["diagnose", logs.join(name).to_str().unwrap(), "--format", "json"]);
+    for name in ["dead-while-loading.log", "dead-at-debug-level.log"] {
+        let document = diagnose(name).exits(1).json();
+        assert!(document["phase"].is_string() && document["next_step"].is_string(), "{document}");
+    }
+    for name in ["sglang-0.5.19.log", "sglang-1.0.1.log", "vllm-backend-before.log", "vllm-backend-after.log"]
+    {
+        assert_eq!(diagnose(name).exits(0).json()["class"], Value::Null);
     }
 }
 

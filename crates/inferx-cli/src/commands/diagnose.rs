@@ -9,7 +9,7 @@ use std::{
 
 use clap::{Args, Subcommand};
 use inferx_app::{Context, wiring};
-use inferx_refresh::diagnose::{Class, Diagnoser, Reading};
+use inferx_refresh::diagnose::{Class, Diagnoser, Phase, Reading};
 use inferx_report::pull::StartupChange;
 use serde::Serialize;
 
@@ -50,7 +50,11 @@ impl Command {
                 names.join(", ")
             )));
         }
-        let document = Document::new(&reading, &read_all(&diagnoser, &args.since)?);
+        let earlier = read_all(&diagnoser, &args.since)?;
+        if !args.since.is_empty() && (earlier.choices().is_empty() || reading.choices().is_empty()) {
+            output::note("note: the start-ups were not compared, since the logs on one side show none");
+        }
+        let document = Document::new(&reading, &earlier);
         match args.format.format {
             Format::Text => output::print(&document)?,
             Format::Json => output::json(&document)?,
@@ -137,6 +141,8 @@ struct Document<'a> {
     text: Option<&'a str>,
     signature: Option<&'a str>,
     identity: Option<&'a str>,
+    phase: Option<Phase>,
+    next_step: Option<&'a str>,
     node: Option<&'a str>,
     path: Option<&'a str>,
     flags: &'a [String],
@@ -171,6 +177,8 @@ impl<'a> Document<'a> {
             text: Some(&error.text),
             signature: Some(&error.signature),
             identity: Some(&error.identity),
+            phase: error.phase,
+            next_step: Some(error.class.next_step()),
             node: error.node.as_deref(),
             path: error.path.as_deref(),
             flags: &error.flags,
@@ -189,10 +197,18 @@ impl fmt::Display for Document<'_> {
             writeln!(f, "No error found.")?;
         }
         let flags = self.flags.iter().map(|flag| ("flag", Some(flag.as_str())));
-        let facts = [("node", self.node), ("path", self.path), ("module", self.module), ("name", self.name)];
+        let phase = self.phase.map(|it| it.to_string());
+        let facts = [
+            ("while", phase.as_deref()),
+            ("node", self.node),
+            ("path", self.path),
+            ("module", self.module),
+            ("name", self.name),
+        ];
         for (label, value) in flags.chain(facts).chain([("signature", self.signature)]) {
             value.map_or(Ok(()), |value| writeln!(f, "  {label}: {value}"))?;
         }
+        self.next_step.map_or(Ok(()), |step| writeln!(f, "Next: {step}"))?;
         if let Some(sentence) = StartupChange::sentence(&self.startup_changes) {
             writeln!(f, "{}", sentence.en)?;
         }

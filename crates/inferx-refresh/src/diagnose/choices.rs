@@ -19,9 +19,6 @@ const MAX_DEPTH: usize = 3;
 /// The KV cache takes what memory is free, which varies by so much from start to start.
 const KV_CACHE_JITTER: f64 = 0.03;
 
-/// Each line that [`Choices::take`] reads has one of these, or a start-up's own cue.
-pub(super) const CUE: &str = r"Using .{1,80} backend|KV cache size: |max_total_num_tokens=|graph bs \[";
-
 static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
     fixed(concat!(
         r"(^|[._])(backend|dtype|quantization|fusion|(page|block|tp|ep|dp|pp|parallel)_size|max_bs|cudagraph_mode",
@@ -64,6 +61,13 @@ impl Choices {
         let mut changes: Vec<_> = self.0.iter().filter_map(change).collect();
         changes.sort_by_key(|it| (!it.name.ends_with("backend"), it.name != StartupChange::KV_CACHE));
         changes
+    }
+
+    /// The value of a setting, if all servers logged the same. `name` is the last part of the engine's name for it.
+    pub(crate) fn value(&self, name: &str) -> Option<&str> {
+        let mut values =
+            self.0.iter().filter(|(it, _)| it.rsplit('.').next() == Some(name)).flat_map(|it| it.1);
+        values.next().filter(|first| values.all(|it| it == *first)).map(String::as_str)
     }
 
     /// Whether the logs showed none.

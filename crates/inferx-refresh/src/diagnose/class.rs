@@ -54,6 +54,39 @@ impl Class {
             Self::Unknown => "unknown",
         }
     }
+
+    /// What a person can do about it.
+    pub fn next_step(self) -> &'static str {
+        match self {
+            Self::Readiness => {
+                "Stage the weights, the tokenizer or the mount on every node, and run it again."
+            }
+            Self::InfrastructureTransient => {
+                "Run it again. If the same node fails again, take it out of service."
+            }
+            Self::ImageUnavailable => {
+                "Check the tag, your login and the node's architecture with `inferx image inspect IMAGE`."
+            }
+            Self::FlagIncompatible => {
+                "Change the setting that the message names. `inferx audit` finds its successor, and `inferx rehearse` \
+                 tries the command without a GPU."
+            }
+            Self::DependencyIncompatible => {
+                "Take an image that fits the node's driver and GPU, or the version of the package that was made for it."
+            }
+            Self::OutOfMemory => {
+                "Lower the memory fraction, the graph size or the batch size. Raise the fraction if the KV cache is too \
+                 small. If the host's memory or the weights do not fit, the job needs more of the machine."
+            }
+            Self::EngineBug => {
+                "Look for the line in the engine's issues, and try another backend or the image before. `inferx bisect` \
+                 finds the first bad one."
+            }
+            Self::Unknown => {
+                "Read the lines before this one, and the node's own log for a kill or a time limit."
+            }
+        }
+    }
 }
 
 impl fmt::Display for Class {

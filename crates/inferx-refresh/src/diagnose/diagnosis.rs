@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Class,
+    Class, Phase,
     signature::{Pattern, fixed},
 };
 
@@ -28,6 +28,9 @@ pub struct Diagnosis {
     pub text: String,
     /// Equal for the same failure in another run, whatever its time, rank, node and sizes.
     pub identity: String,
+    /// How far the server had got, if its log shows that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
     /// The node that failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
@@ -63,6 +66,7 @@ impl Diagnosis {
             file: file.to_owned(),
             line,
             identity: identity(&pattern.id, &message),
+            phase: None,
             node: group("node").or(node),
             path: group("path").or_else(path),
             flags: first_groups(&FLAG, &group("flags").unwrap_or_default()).collect(),

@@ -23,6 +23,7 @@ mod choices;
 mod class;
 mod diagnosis;
 mod lines;
+mod phase;
 mod reading;
 mod scan;
 mod secrets;
@@ -39,6 +40,7 @@ use std::{
 pub use choices::Choices;
 pub use class::{Class, UnknownClass};
 pub use diagnosis::Diagnosis;
+pub use phase::Phase;
 pub use reading::Reading;
 pub use secrets::Secrets;
 pub use signature::{InvalidSignature, Signature};
@@ -101,7 +103,7 @@ impl Diagnoser {
 
     /// An [`excerpt`](Self::excerpt) that also keeps the [`Choices`], and each [`Startup`] without the values of its settings.
     pub fn excerpt_with_startups(&self, name: &str, log: impl Read) -> io::Result<String> {
-        self.scan(name, log).map(|scan| scan.choices_note() + &scan.sightings.lines() + &scan.excerpt())
+        self.scan(name, log).map(|scan| scan.startup_notes() + &scan.sightings.lines() + &scan.excerpt())
     }
 
     fn scan(&self, name: &str, log: impl Read) -> io::Result<Scan<'_>> {
@@ -112,6 +114,7 @@ impl Diagnoser {
             let cause = "it is compressed or otherwise binary: unpack it, or save it as UTF-8";
             return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
         }
+        scan.end();
         Ok(scan)
     }
 }

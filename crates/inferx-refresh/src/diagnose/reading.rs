@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Choices, Diagnosis, Sightings, Startup, lines::Clock};
+use super::{Choices, Diagnosis, Phase, Sightings, Startup, lines::Clock};
 
 /// More distinct deprecation warnings than this are dropped.
 pub(super) const MAX_DEPRECATIONS: usize = 50;
@@ -14,6 +14,7 @@ pub(super) enum Tier {
     Vague,
     Fallout,
     Verdict,
+    Silence,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +33,9 @@ pub(super) struct Ranked {
 
 impl Ranked {
     fn precedes(&self, other: &Self) -> bool {
+        if (self.rank.tier, other.rank.tier) == (Tier::Silence, Tier::Silence) {
+            return self.diagnosis.phase < other.diagnosis.phase;
+        }
         let earlier = || self.time.zip(other.time).is_some_and(|(this, other)| this < other);
         self.rank < other.rank || self.rank == other.rank && earlier()
     }
@@ -57,6 +61,8 @@ pub struct Reading {
     pub(super) deprecations: Vec<String>,
     pub(super) accept_length: Mean,
     pub(super) has_text: bool,
+    /// Whether some server has been ready.
+    pub(super) has_served: bool,
     pub(crate) sightings: Sightings,
     pub(super) choices: Choices,
 }
@@ -77,7 +83,10 @@ impl Reading {
 
     /// The first real error, or `None` for healthy logs.
     pub fn error(&self) -> Option<&Diagnosis> {
-        self.error.as_ref().map(|error| &error.diagnosis)
+        // Of the workers of one server, only one says that it is ready.
+        let is_worker =
+            |it: &Ranked| it.rank.tier == Tier::Silence && it.diagnosis.phase == Some(Phase::WarmingUp);
+        self.error.as_ref().filter(|it| !(self.has_served && is_worker(it))).map(|error| &error.diagnosis)
     }
 
     /// The first 50 distinct deprecation warnings, without their time, rank and source line.
@@ -126,6 +135,7 @@ impl Reading {
         }
         self.accept_length.add(other.accept_length);
         self.has_text |= other.has_text;
+        self.has_served |= other.has_served;
         self.sightings.merge(other.sightings);
         self.choices.merge(other.choices);
     }

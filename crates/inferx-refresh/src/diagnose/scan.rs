@@ -10,12 +10,12 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Choices, Class, Diagnosis, Reading,
+    Choices, Class, Diagnosis, Phase, Reading,
     lines::{self, Clock, Line},
     reading::{MAX_DEPRECATIONS, Mean, Rank, Ranked, Tier},
     secrets::Secrets,
     signature::{Catalogue, Cue, Matches, Pattern, Role, fixed},
-    startup::{self, Sightings},
+    startup::Sightings,
 };
 
 /// How many lines a traceback is taken to last at most.
@@ -43,6 +43,13 @@ static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
         r"(?-i)^(?:\s*(?:\([^)]*pid=[^)]*\)|\[[^\]]*\]:?|(?:INFO|WARN|WARNING)\b:?|\d[\d:.,TZ-]+|\S+\.py:\d+:|- ))*\s*",
     )
 });
+/// What only a server that takes requests, or a worker that is done starting, has in its log.
+static SERVING: LazyLock<Regex> = LazyLock::new(|| {
+    fixed(concat!(
+        r#"(Prefill|Decode) batch|Avg (prompt|generation) throughput|"POST /\S+ HTTP/[\d.]+" 200|Serving Benchmark Result"#,
+        r"|Dummy health check server started|Worker for \S+ has been initialized|(Registered|Serving) endpoint|worker is ready",
+    ))
+});
 /// srt-slurm names the log of a worker after its node.
 static WORKER_LOG: LazyLock<Regex> = LazyLock::new(|| {
     fixed(r"(?:^|/)([a-z][a-z\d.-]*\d[a-z\d.-]*)_(?:prefill|decode|agg|frontend)_w?\d\w*\.(?:out|log)$")
@@ -58,6 +65,7 @@ enum Note {
     Next(Place),
     AcceptLength(Mean),
     Choices(Choices),
+    Served(bool),
 }
 
 /// What earlier and later lines say about an error's line.
@@ -70,6 +78,11 @@ struct Place {
     /// Whether it was raised where an engine checks its settings.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     in_settings: bool,
+    /// Whether it was raised in a program that calls into an engine.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    in_wrapper: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    phase: Option<Phase>,
 }
 
 struct Candidate<'a> {
@@ -104,6 +117,16 @@ pub(super) struct Scan<'a> {
     stopping: bool,
     /// Whether the latest frame of a traceback is one that checks settings.
     in_settings: bool,
+    in_wrapper: bool,
+    /// How far the latest server has got.
+    phase: Option<Phase>,
+    has_served: bool,
+    /// An exception that ended a traceback of the engine's and did not count, while the server has got no further.
+    last_words: Option<(&'a Pattern, u64, Vec<u8>)>,
+    /// Whether the traceback that is being read has a frame of an engine's.
+    in_engine: bool,
+    is_excerpt: bool,
+    last_line: u64,
     traceback_until: u64,
     excused_until: u64,
     chained_until: u64,
@@ -130,6 +153,13 @@ impl<'a> Scan<'a> {
             has_text: false,
             stopping: false,
             in_settings: false,
+            in_wrapper: false,
+            phase: None,
+            has_served: false,
+            last_words: None,
+            in_engine: false,
+            is_excerpt: false,
+            last_line: 0,
             traceback_until: 0,
             excused_until: 0,
             chained_until: 0,
@@ -149,13 +179,47 @@ impl<'a> Scan<'a> {
         if let Some(length) = accept_length(text) {
             self.accept_length.add(Mean { sum: length, count: 1 });
         }
-        if startup::may_tell(text) && !ECHO.is_match(text) {
-            self.sightings.take(&self.name, text, self.secrets);
-            self.choices.take(text, self.secrets);
-        }
         let line = Line { number, text: text.trim_ascii_end() };
+        self.last_line = number;
         if let Some(matches) = self.catalogue.matches(line.text) {
             self.matched_line(line, &matches);
+        }
+        if self.phase.is_some_and(|it| it < Phase::Serving) && SERVING.is_match(text) && !ECHO.is_match(text)
+        {
+            self.reach(Phase::Serving);
+        }
+    }
+
+    /// A server only goes forward, and the next one starts anew.
+    fn reach(&mut self, phase: Phase) {
+        let is_another = (self.phase, phase) == (Some(Phase::Serving), Phase::Starting);
+        if is_another || self.phase < Some(phase) {
+            (self.phase, self.last_words) = (Some(phase), None);
+            self.has_served |= phase == Phase::Serving;
+        }
+    }
+
+    /// A log that ends before its server is ready has an error, though no line of it may be one.
+    pub(super) fn end(&mut self) {
+        let Some(phase) = self.phase.or(self.last_words.as_ref().map(|_| Phase::Starting)) else { return };
+        if phase == Phase::Serving || self.is_excerpt || self.has_error() {
+            return;
+        }
+        self.phase = Some(phase);
+        let mut text =
+            format!("The server never became ready. Its log ends while it was {phase}.").into_bytes();
+        let mut number = self.last_line;
+        if let Some((pattern, at, words)) = self.last_words.take() {
+            if matches!(pattern.role, Role::Cause | Role::Exception) {
+                self.stopping = false;
+                return self.consider(pattern, Tier::Cause, Line { number: at, text: &words });
+            }
+            (number, text) = (at, [&text, &b" Its last exception: "[..], &words].concat());
+        }
+        if let Some(pattern) = self.catalogue.silence() {
+            // What it got past does not say why it stopped.
+            self.candidates.clear();
+            self.consider(pattern, Tier::Silence, Line { number, text: &text });
         }
     }
 
@@ -164,8 +228,10 @@ impl<'a> Scan<'a> {
             Some(Note::Next(place)) => self.noted = Some(place),
             Some(Note::AcceptLength(mean)) => self.accept_length.add(mean),
             Some(Note::Choices(choices)) => self.choices.merge(choices),
+            Some(Note::Served(has_served)) => self.has_served |= has_served,
             None => return false,
         }
+        self.is_excerpt = true;
         true
     }
 
@@ -176,11 +242,20 @@ impl<'a> Scan<'a> {
         if ECHO.is_match(line.text) {
             return;
         }
-        if matches.has(Cue::Traceback) {
-            self.traceback_until = line.number + TRACEBACK_LINES;
+        if matches.has(Cue::Startup) {
+            self.sightings.take(&self.name, line.text, self.secrets);
+            self.choices.take(line.text, self.secrets);
         }
+        if let Some(phase) = matches.phase().filter(|_| !matches.has(Cue::Frame)) {
+            self.reach(phase);
+        }
+        if matches.has(Cue::Traceback) {
+            (self.traceback_until, self.in_engine) = (line.number + TRACEBACK_LINES, false);
+        }
+        self.in_engine |= matches.has(Cue::EngineFrame);
         if matches.has(Cue::Frame) || matches.has(Cue::Traceback) {
-            self.in_settings = matches.has(Cue::SettingsFrame);
+            (self.in_settings, self.in_wrapper) =
+                (matches.has(Cue::SettingsFrame), matches.has(Cue::WrapperFrame));
         }
         let is_last_raised =
             |cause: &Candidate<'_>| line.number <= cause.place.line.max(self.chained_until) + NEARBY_LINES;
@@ -189,6 +264,12 @@ impl<'a> Scan<'a> {
         }
         let is_error = matches.pattern.is_some_and(|pattern| self.apply(pattern, line));
         let is_source = matches.pattern.is_some_and(|pattern| pattern.role == Role::Source);
+        let ends_traceback = !is_source && (matches.is_exception || is_interrupt(line.text));
+        let may_be_fatal =
+            self.in_engine && self.excused_until < line.number && line.number <= self.traceback_until;
+        if ends_traceback && may_be_fatal && !is_error && !is_called_a_warning(line.text) {
+            self.last_words = matches.pattern.map(|pattern| (pattern, line.number, line.text.to_vec()));
+        }
         if matches.is_exception && !is_source {
             (self.traceback_until, self.excused_until) = (0, 0);
             self.chained_until = self.chained_until.min(line.number);
@@ -208,13 +289,14 @@ impl<'a> Scan<'a> {
             Role::Vague => Tier::Vague,
             Role::Fallout => Tier::Fallout,
             Role::Verdict => Tier::Verdict,
+            Role::Silence => Tier::Silence,
             course => {
                 self.follow(course, line.number);
                 return false;
             }
         };
         let excused = line.number <= self.excused_until.min(self.traceback_until);
-        let is_error = pattern.custom || !excused && !is_warning(line.text);
+        let is_error = pattern.custom || self.noted.is_some() || !excused && !is_warning(line.text);
         if is_error {
             self.consider(pattern, tier, line);
         }
@@ -231,6 +313,7 @@ impl<'a> Scan<'a> {
             }),
             Role::Ready => {
                 self.stopping = false;
+                self.reach(Phase::Serving);
                 self.candidates.retain(|rank, _| matches!(rank.tier, Tier::Cause | Tier::Verdict));
                 self.doubt_cause_if(|cause| cause.in_traceback);
             }
@@ -253,7 +336,7 @@ impl<'a> Scan<'a> {
         let may_be_noise = match tier {
             Tier::Cause => pattern.role == Role::Exception && in_traceback,
             Tier::Vague | Tier::Fallout => true,
-            Tier::Verdict => false,
+            Tier::Verdict | Tier::Silence => false,
         };
         let doubtful = noted.as_ref().map_or(self.stopping && may_be_noise, |place| place.doubtful);
         let rank = Rank { tier, doubtful };
@@ -265,8 +348,17 @@ impl<'a> Scan<'a> {
             let node_is_certain = noted.is_some() || self.own_node.is_some();
             let place = noted.unwrap_or_else(|| {
                 let node = self.own_node.as_ref().or(self.announced_node.as_ref()).cloned();
-                let in_settings = in_traceback && self.in_settings;
-                Place { line: line.number, time: self.time, node, doubtful, in_settings }
+                let (in_settings, in_wrapper) =
+                    (in_traceback && self.in_settings, in_traceback && self.in_wrapper);
+                Place {
+                    line: line.number,
+                    time: self.time,
+                    node,
+                    doubtful,
+                    in_settings,
+                    in_wrapper,
+                    phase: self.phase,
+                }
             });
             let text = self.secrets.quote(line.text, Some(pattern.regex()));
             self.candidates.insert(rank, Candidate { pattern, text, place, node_is_certain, in_traceback });
@@ -303,12 +395,10 @@ impl<'a> Scan<'a> {
         let failed = self.has_error();
         let error = self.candidates.pop_first().filter(|_| failed).map(|(rank, first)| {
             let Candidate { pattern, text, place, .. } = first;
-            let is_refusal =
-                place.in_settings && pattern.role == Role::Exception && is_raised_on_purpose(&text);
-            let mut diagnosis = Diagnosis::new(pattern, &self.name, place.line, text, place.node);
-            if is_refusal {
-                diagnosis.class = Class::FlagIncompatible;
-            }
+            let by_frame = place.class_of(&text).filter(|_| pattern.role == Role::Exception);
+            let diagnosis = Diagnosis::new(pattern, &self.name, place.line, text, place.node);
+            let diagnosis =
+                Diagnosis { class: by_frame.unwrap_or(pattern.class), phase: place.phase, ..diagnosis };
             Ranked { diagnosis, rank, time: place.time }
         });
         Reading {
@@ -316,14 +406,17 @@ impl<'a> Scan<'a> {
             deprecations: self.deprecations,
             accept_length: self.accept_length,
             has_text: self.has_text,
+            has_served: self.has_served,
             sightings: self.sightings,
             choices: self.choices,
         }
     }
 
-    /// The line of an excerpt that stands for the choices, if there are any.
-    pub(super) fn choices_note(&self) -> String {
-        if self.choices.is_empty() { String::new() } else { note(Note::Choices(self.choices.clone())) }
+    /// The lines of an excerpt that stand for the choices, and for how the start-ups ended.
+    pub(super) fn startup_notes(&self) -> String {
+        let choices = (!self.choices.is_empty()).then(|| Note::Choices(self.choices.clone()));
+        let served = (!self.sightings.startups.is_empty()).then_some(Note::Served(self.has_served));
+        choices.into_iter().chain(served).map(note).collect()
     }
 
     pub(super) fn excerpt(self) -> String {
@@ -339,9 +432,26 @@ fn note(note: Note) -> String {
     format!("{NOTE}{}\n", serde_json::to_string(&note).unwrap_or_default())
 }
 
-/// Engines reject a setting with one of these. Any other exception is a bug, wherever it is raised.
-fn is_raised_on_purpose(text: &str) -> bool {
-    ["ValueError", "AssertionError", "NotImplementedError"].iter().any(|name| text.contains(name))
+impl Place {
+    /// What an exception's type and the frame that raised it say, whatever its words.
+    fn class_of(&self, exception: &str) -> Option<Class> {
+        let is_one_of = |names: &[&str]| names.iter().any(|name| exception.contains(name));
+        if self.in_settings && is_one_of(&["ValueError", "AssertionError", "NotImplementedError"]) {
+            return Some(Class::FlagIncompatible);
+        }
+        let is_mismatch =
+            self.in_wrapper && is_one_of(&["AttributeError", "TypeError"]) && !is_one_of(&["NoneType"]);
+        is_mismatch.then_some(Class::DependencyIncompatible)
+    }
+}
+
+fn is_interrupt(text: &[u8]) -> bool {
+    [&b"KeyboardInterrupt"[..], b"SystemExit"].iter().any(|name| memchr::memmem::find(text, name).is_some())
+}
+
+/// A program that passes on its child's output may call all of it debugging or information, but no warning.
+fn is_called_a_warning(text: &[u8]) -> bool {
+    is_warning(text) && LEVEL.find(text).is_some_and(|level| !matches!(level.as_bytes(), b"DEBUG" | b"INFO"))
 }
 
 fn is_warning(text: &[u8]) -> bool {

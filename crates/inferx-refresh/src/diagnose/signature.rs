@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
-use super::Class;
+use super::{Class, Phase, startup};
 
 /// What a matching line does to the reading of a log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -22,6 +22,8 @@ pub(super) enum Role {
     Fallout,
     /// Says that the run failed, and not why.
     Verdict,
+    /// Says that a log ends before its server was ready. The reader writes that line itself.
+    Silence,
     /// Means nothing.
     Harmless,
     /// Program text, quoted by a traceback or a warning.
@@ -130,10 +132,21 @@ pub(super) enum Cue {
     Frame,
     /// One in the code with which an engine checks its settings.
     SettingsFrame,
+    /// One in an engine.
+    EngineFrame,
+    /// One in a program that calls into an engine, and is released apart from it.
+    WrapperFrame,
+    /// A server may say what it is or what it has chosen.
+    Startup,
+    Starting,
+    LoadingWeights,
+    SizingCache,
+    CapturingGraphs,
+    WarmingUp,
 }
 
 /// In the order of [`Cue`]. Any group that takes part in a match of a node's cue is the node.
-const CUES: [&str; 7] = [
+const CUES: [&str; 15] = [
     r"Traceback \(most recent call last\)",
     r"During handling of the above exception|The above exception was the direct cause",
     r"deprecat(ed|ion)|will be removed",
@@ -147,7 +160,18 @@ const CUES: [&str; 7] = [
         r"| ON ([\w.-]+) CANCELLED AT \S+ DUE TO|(?:failure on(?: node)?|(?:failed|error|missing) on (?:node|host)) ([\w.-]*\w)",
     ),
     r#"File "[^"]*", line \d"#,
-    r#"File "[^"]*(?:/(?:server_args|arg_utils|cli_args|llm_args)\.py|/arg_groups/[^"]*|/vllm/config(?:/[^"]*|\.py))", line \d"#,
+    concat!(
+        r#"File "[^"]*(?:/(?:server_args\w*|arg_utils|cli_args|llm_args|model_config|selector)\.py"#,
+        r#"|/(?:arg_groups|vllm/config|vllm/platforms)[/.][^"]*|/dynamo/\w+/(?:backend_)?args\.py)", line \d"#,
+    ),
+    r#"File "[^"]*/(?:sglang|vllm|tensorrt_llm|atom)/[^"]*", line \d"#,
+    r#"File "[^"]*-packages/(?:dynamo|lmcache|ray)/[^"]*", line \d"#,
+    startup::CUE,
+    r"(?-i)\sserver_args=[S{]|^server_args=[S{]|non-default args: \{|LLM engine \(v\d|Init torch distributed begin",
+    r"(?-i)Load weight begin|Starting to load model|[Ll]oading (?:\w+ )?(?:checkpoint )?shards|Loading (?:model )?weights(?:\.\.\.|:| from)",
+    r"(?-i)Load weight end|(?:Model loading|Loading (?:model )?weights) took|Available KV cache memory|KV [Cc]ache (?:is allocated|size: )|Memory pool end",
+    r"(?-i)Capture [\w ]*graph (?:begin|bs|failed)|Capturing (?:CUDA graph|cudagraphs|batches|num tokens|the model)|Creating CUDA graph",
+    r"(?-i)Capture [\w ]*graph end|Graph capturing finished|init engine \(profile|max_total_num_tokens=\d+, chunked",
 ];
 
 impl Cue {
@@ -170,6 +194,18 @@ pub(super) struct Matches<'a> {
 impl Matches<'_> {
     pub(super) fn has(&self, cue: Cue) -> bool {
         self.cues[cue as usize]
+    }
+
+    /// The phase that the line shows a server to have reached, short of serving.
+    pub(super) fn phase(&self) -> Option<Phase> {
+        let all = [
+            (Cue::WarmingUp, Phase::WarmingUp),
+            (Cue::CapturingGraphs, Phase::CapturingGraphs),
+            (Cue::SizingCache, Phase::SizingCache),
+            (Cue::LoadingWeights, Phase::LoadingWeights),
+            (Cue::Starting, Phase::Starting),
+        ];
+        all.into_iter().find(|(cue, _)| self.has(*cue)).map(|(_, phase)| phase)
     }
 }
 
@@ -211,6 +247,11 @@ impl Catalogue {
             .build()
             .map_err(|error| InvalidSignature { id: "*".to_owned(), cause: error.to_string() })?;
         Ok(Self { patterns, set })
+    }
+
+    /// The pattern of a log that ends too soon.
+    pub(super) fn silence(&self) -> Option<&Pattern> {
+        self.patterns.iter().find(|pattern| pattern.role == Role::Silence)
     }
 
     pub(super) fn matches(&self, line: &[u8]) -> Option<Matches<'_>> {

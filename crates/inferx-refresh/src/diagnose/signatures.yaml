@@ -5,6 +5,14 @@
 # `role` is `cause` unless given; signature.rs says what each role does. Each signature must decide
 # its own `example`, which a test checks.
 
+# ---- The line that stands for a log which ends too soon. It may quote any other.
+
+- id: never-ready
+  role: silence
+  example: 'The server never became ready. Its log ends while it was loading weights.'
+  patterns:
+    - '^The server never became ready\. Its log ends while'
+
 # ---- Lines that only look like errors
 
 - id: python-source
@@ -104,6 +112,14 @@
     - '(^|\] )Failed to import .*No module named ''?(?<module>[\w.]+)'
     - '^No module named ''?(?<module>[\w.]+)'
 
+# A script may look for a program and do without it.
+- id: missing-program
+  role: vague
+  class: dependency-incompatible
+  example: '/bin/sh: 1: ninja: not found'
+  patterns:
+    - '(: |")(ray|python[\d.]*|pip3?|uv|vllm|sglang|trtllm-\w+|nvcc|hipcc|ninja|gcc|[gc]\+\+|mpirun|etcd|nats-server)"?: (command |executable file )?not found'
+
 - id: rejected-flag
   class: flag-incompatible
   example: 'serve: error: unrecognized arguments: --old-flag 4 --other'
@@ -119,7 +135,7 @@
   class: flag-incompatible
   example: "TypeError: EngineArgs.__init__() got an unexpected keyword argument 'swap_space'"
   patterns:
-    - '(Args|Config|LLM)\.__init__\(\) got an unexpected keyword argument ''(?<name>\w+)'
+    - '(?-i:Args|Config|LLM)\.__init__\(\) got an unexpected keyword argument ''(?<name>\w+)'
     - 'got invalid argument: (?<name>\w+)'
     - 'validation errors? for \w*(Args|Config)|Extra inputs are not permitted'
     - '(Type|Value|Runtime)Error: (?<name>\w+_\w+) (has been|was) (removed|renamed)'
@@ -132,14 +148,16 @@
     - 'OutOfMemory(Error|Exception)|(CUDA|HIP|GPU|device|error|failure|failed)\b.*\bout of memory|(?-i:_OUT_OF_(MEMORY|RESOURCES))'
     - '(cuda|hip)Error(MemoryAllocation|OutOfMemory)|_STATUS_ALLOC_FAILED|Failed to CUDA (host )?[cm]?alloc'
     - 'No available memory for the cache blocks|larger than the (available KV cache|maximum number of tokens that can be stored)'
-    - 'To serve at least one request|Not enough (GPU |host )?memory|insufficient (GPU |device )?memory|less than desired GPU memory'
-    - 'leaves? no (GPU )?memory for|(Prefill|Decode) out of memory'
+    - 'To serve at least one request|Not enough (GPU )?memory|insufficient (GPU |device )?memory|less than desired GPU memory'
+    - 'leaves? no (GPU )?(memory|room) for|(Prefill|Decode) out of memory|exceeds available \w+ cache blocks|cache is too small'
+    - 'Error: .*\b(raise|lower|reduce|(in|de)creas(e|ing))\b.*(mem.fraction.static|gpu.memory.utilization|free_gpu_memory_fraction)'
+    - 'Error: .*\bout of memory'
 
 - id: host-memory
   class: out-of-memory
   example: 'slurmstepd: error: Detected 1 oom_kill event in StepId=7.0'
   patterns:
-    - 'oom[-_ ]kill|: Out Of Memory|(?-i:\bMemoryError\b)|std::bad_alloc|Cannot allocate memory|Exceeded job memory limit'
+    - 'oom[-_ ]kill|: Out Of Memory|(?-i:\bMemoryError\b)|std::bad_alloc|Cannot allocate memory|Exceeded job memory limit|Not enough host memory|OOMKilled'
 
 - id: missing-mount
   class: readiness
@@ -184,7 +202,7 @@
     - 'manifest[ _]unknown|manifest for \S+ not found|pull access denied|requested access to the resource is denied|(?-i:NAME_UNKNOWN)'
     - '/manifests/\S+ returned error code: 40[0134]|failed to resolve reference.*not found|ErrImagePull|ImagePullBackOff'
     - 'Invalid image reference|invalid reference format|no matching manifest for|Unsupported architecture: (arm|amd|aarch|x86)|exec format error'
-    - '\[ERROR\] Could not process JSON input'
+    - '\[ERROR\] Could not process JSON input|Failed to pull image'
 
 - id: missing-module
   class: dependency-incompatible
@@ -201,10 +219,14 @@
     - '(?-i:\b(ImportError|ModuleNotFoundError|PackageNotFoundError):)|undefined symbol|cannot open shared object file|GLIBC\w*_[\d.]+. not found'
     - 'no kernel image is|invalid device function|hipErrorNoBinaryForGpu|unsupported (toolchain|gpu architecture|PTX|display driver)|is not defined for option .gpu-name'
     - 'driver version is insufficient|cudaErrorInsufficientDriver|driver on your system is too old|unsatisfied condition: cuda|forward compatibility was attempted'
+    - 'version \([^)]*\) does not match \S+ version|is installed with version \S+ which is less|Failed to import python ''\w+'' module'
     - 'Error: .*(version mismatch|version .*does not match|is installed with version|requires \S+ ?(version|[<>=]=)|binary incompatibility)'
     - 'does not recognize this architecture|Model architectures .* (are not supported|failed to be inspected)|has no SGLang implementation'
     - 'TypeError: .*got an unexpected keyword argument|''(ServerArgs|\w*EngineArgs|_OpNamespace)''.* object has no attribute'
     - '(Runtime|Value)Error: \S+ is not installed|Error: (NIXL|DeepEP|DeepGEMM|FlashInfer|Mooncake|AITER|LMCache) is not available'
+    - 'Could not find nvcc|CUDA_HOME .*not set|Failed to find C compiler|Ninja is required|Error: Cannot find .* headers|fatal error: \S+\.h: No such file'
+    - 'Error: .*(please install|pip install|Could not load (this library|lib\w+))'
+    - 'AttributeError: ''?(?-i:EngineCore\w*|Async(LLM|MPClient)\w*|\w*Tokenizer\w*)''? (object )?has no attribute'
     - 'ResolutionImpossible|No matching distribution found|No solution found when resolving|conflicting dependencies'
 
 - id: network
@@ -260,6 +282,7 @@
     - '(Value|Assertion|NotImplemented)Error: (.*[ ''"`(])?--\w+-[\w-]+.*(not supported|not compatible|incompatible|cannot be|only supported|requires|must be|mutually exclusive)'
     - '(Value|Assertion|NotImplemented)Error: .*(not supported|not compatible|incompatible|only supported|requires).* [''"`]?--\w+-'
     - 'ValueError: (Unknown|Invalid|Unsupported) [\w -]*(backend|quantization|parser|algorithm|method|dtype|connector)\b'
+    - 'Error: .*(requires --\w|Only \d+ GPUs are available|exceeds the (total )?number of available GPUs|larger than the number of available GPUs)'
     - 'Error: ''?invalid (tool call|reasoning) parser|divisible by (the )?\w+[ _-]parallel[ _-]size|User-specified \w+ \(\d+\) is greater than'
 
 - id: gpu-fault
@@ -267,6 +290,7 @@
   example: 'torch.AcceleratorError: CUDA error: an illegal memory access was encountered'
   patterns:
     - '\b(CUDA|HIP) (runtime |driver )?(error|failure)\b|(?-i:\b(CUDA_ERROR|HSA_STATUS_ERROR)_\w+|\b(cuda|hip)Error[A-Z]|_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR))'
+    - 'Only SM [\d.x]+ .*supported|Error occurred when running GEMM|cannot get heuristic kernel'
     - 'illegal memory access|device-side assert|Memory access fault by GPU|unspecified launch failure|misaligned address'
 
 - id: engine-hang
@@ -288,10 +312,10 @@
   class: infrastructure-transient
   example: 'RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer [10.0.0.2]:4711'
   patterns:
-    - 'Connection (closed|reset) by (remote )?peer|remote process exited|ncclRemoteError|Connection timed out|Dist(Network|Store)Error'
+    - 'Connection (closed|reset) by (remote )?peer|remote process exited|ncclRemoteError|Connection timed out|client socket has timed out|Dist(Network|Store)Error'
     - 'pyxis: (failed to|couldn.t|container start failed|child \d+ failed)|spank_pyxis\.so|enroot import (failed|did not|produced)'
     - 'Failed to invoke spank plugin|pyxis: printing (enroot|contents of) log'
-    - '(Decode|Prefill) (transfer|bootstrap|handshake) failed|KVTransferError\(|Mooncake transfer failed'
+    - '(Decode|Prefill) (transfer|bootstrap|handshake) failed|KVTransferError\(|Mooncake transfer failed|Failed to complete transfers'
 
 - id: process-gone
   role: fallout
@@ -321,6 +345,18 @@
     - 'Segmentation fault|Segfault encountered|Fatal Python error|Illegal instruction|Floating point exception|double free or corruption'
     - 'Assertion (failed|error|.*. failed)|panicked at|what\(\): |Check failed: |LLVM ERROR'
 
+# The words with which the engines' source refuses settings, for a line that comes without its traceback.
+- id: refusal
+  role: exception
+  class: flag-incompatible
+  example: 'AssertionError: Elastic EP does not support disaggregation'
+  patterns:
+    - '(Value|Assertion|NotImplemented)Error: (.*[ ''"`(])?(--[a-z]+-[a-z]|(?-i:(SGLANG|VLLM|ATOM|TRTLLM|DYN)_[A-Z]))'
+    - '(Value|Assertion|NotImplemented)Error: .*\b(only (\w+ )?(support|available|valid|applicable|works|used)|supports? (\S+ )?only|requires )'
+    - '(Value|Assertion|NotImplemented)Error: .*((not|n''t|no longer) (yet |currently )?(support|compatible|valid for|allowed)|incompatible with|mutually exclusive)'
+    - '(Value|Assertion|NotImplemented)Error: .*(cannot be (used|enabled|combined|set)|please (set|use|specify|enable|disable|pass|remove)\b|unsupported (config|option)|specified in the)'
+    - '(Value|Assertion)Error: .*_(size|len|backend|dtype|tokens|seqs|mode|config)\b.* (must|should) '
+
 - id: engine-exception
   role: exception
   class: engine-bug
@@ -328,7 +364,7 @@
   patterns:
     - '(?-i)\b(Runtime|Value|Assertion|Attribute|Key|Index|Type|Name|NotImplemented|ZeroDivision|UnboundLocal|Overflow|Recursion|Accelerator|Compilation|Internal|Inductor|DistBackend)Error(:|$| \.\.\.)'
     - '(?-i)\b(torch|triton|flashinfer|cutlass|tvm|sglang|vllm|tensorrt_llm)\.[\w.]*\.[A-Z]\w+: '
-    - 'Exception: Capture cuda graph failed'
+    - 'Capture [\w ]*graph failed|(CUDA|HIP) ?Graph (capture )?failed with|NIXL transfer failure'
 
 - id: exception
   role: exception
@@ -349,4 +385,5 @@
   example: 'Error: TP must be set'
   patterns:
     - '(^|\] ?|: )(error|fatal|critical):|##\[error\]|(?-i:\b(ERROR|FATAL|CRITICAL)\b.*([Ff]ail|[Cc]annot|[Uu]nable|[Cc]ould not|[Ii]nvalid|[Mm]issing|not found))|(?-i:^\[(ERROR|FATAL)\] )'
-    - ': command not found|: unbound variable|: line \d+: .*(No such file|Permission denied|syntax error)|\(core dumped\)'
+    - '(?-i)(^|\] ?|\) )(\[E[\d ]|[EF]\d{4} \d\d:).*([Ff]ail|[Cc]annot|timed out)'
+    - ': command not found|sh: \d+: \S+: not found|: unbound variable|: line \d+: .*(No such file|Permission denied|syntax error)|\(core dumped\)'

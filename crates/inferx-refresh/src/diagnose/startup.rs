@@ -13,11 +13,11 @@ use super::{Secrets, signature::fixed};
 /// The most start-ups or pulls that are kept of one log.
 const MAX_KEPT: usize = 64;
 
-/// Every line that is of interest here has one of these.
-static CUE: LazyLock<Regex> = LazyLock::new(|| {
-    let own = r"server_args=|non-default args: | version:? v?\d|LLM engine \(v|igest: sha256:|Status: ";
-    fixed(&format!("(?-i){own}|{}", super::choices::CUE))
-});
+/// Every line that is of interest here, or to [`Choices`](super::Choices), has one of these.
+pub(super) const CUE: &str = concat!(
+    r"(?-i)server_args=|non-default args: | version:? v?\d|LLM engine \(v|igest: sha256:|Status: ",
+    r"|Using \S+ [\w -]*backend|KV cache size: |max_total_num_tokens=|graph bs \[",
+);
 static BANNERS: LazyLock<[(Engine, Regex); 2]> = LazyLock::new(|| {
     // The third of vLLM's is a row of its logo, which is drawn with blocks.
     let vllm =
@@ -77,11 +77,6 @@ pub(crate) struct Pull {
 pub(crate) struct Sightings {
     pub(crate) startups: Vec<Startup>,
     pub(crate) pulls: Vec<Pull>,
-}
-
-/// Whether [`Sightings::take`] could find anything in the line.
-pub(super) fn may_tell(line: &[u8]) -> bool {
-    CUE.is_match(line)
 }
 
 impl Sightings {
