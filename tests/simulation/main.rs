@@ -13,6 +13,7 @@ mod fleet;
 mod groups;
 mod named_images;
 mod rehearsal;
+mod repairs;
 mod scenarios;
 mod schedules;
 mod serving;

@@ -11,6 +11,7 @@ mod machine;
 mod preflight;
 mod python_launcher;
 mod refresh;
+mod repairs;
 mod requests;
 mod retention;
 mod runner;

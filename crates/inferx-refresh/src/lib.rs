@@ -16,6 +16,7 @@ pub mod preflight;
 mod progress;
 mod refresher;
 mod rehearsal;
+mod repair;
 mod serving;
 mod stored;
 mod stream_interval;
@@ -44,4 +45,5 @@ pub use ports::{
 };
 pub use progress::{BranchSummary, MemberSummary, Progress, PullText, Step, Summary};
 pub use refresher::Refresher;
+pub use repair::KnownRepair;
 pub use sweep::{Clock, Disposition, Line, Pass, Skip};

@@ -1,12 +1,13 @@
 //! Lets the real engine judge a candidate before any GPU does.
 
+use inferx_audit::check::Checker;
 use inferx_config::{
     files::Changes,
     repo::{Family, Repository},
 };
 use inferx_registry::{ImageRef, PortError};
 use inferx_rehearsal::{Case, Rehearsed, Rehearser, Summary};
-use inferx_report::{pull::Cause, text::Bilingual};
+use inferx_report::text::Bilingual;
 
 use crate::{Policy, Ports};
 
@@ -26,14 +27,14 @@ pub(crate) fn rehearse(
     for family in families {
         cases.extend(Case::of_family(family, base, &candidate, image)?);
     }
-    Ok(Rehearser::new(stage, &policy.catalog).rehearse(cases))
+    let checker = Checker::new(&*ports.engines, &policy.audit).with_upstream(&*ports.upstream);
+    Ok(Rehearser::new(stage, &policy.catalog).with_checker(&checker).rehearse(cases))
 }
 
 /// What stops the candidate. An unknown verdict does not.
-pub(crate) fn rejection(rehearsed: &[Rehearsed]) -> Option<Cause> {
+pub(crate) fn rejections(rehearsed: &[Rehearsed]) -> Vec<Bilingual> {
     let told = |it: String| Bilingual::new(format!("In a rehearsal: {it}"), format!("预演结果：{it}"));
-    let rejections = Vec::from_iter(Summary::of(rehearsed).rejections().into_iter().map(told));
-    (!rejections.is_empty()).then_some(Cause::SettingsRejected(rejections))
+    Summary::of(rehearsed).rejections().into_iter().map(told).collect()
 }
 
 /// The settings that the new release resolves otherwise, and that bear on speed or accuracy.

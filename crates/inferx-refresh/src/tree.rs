@@ -44,6 +44,10 @@ impl Tree {
         Ok(Self { changes, ..self })
     }
 
+    pub(crate) fn base(&self) -> &Repository {
+        &self.base
+    }
+
     pub(crate) fn repository(&self) -> Result<Repository, TreeError> {
         if self.changes.is_empty() {
             return Ok(self.base.clone());

@@ -1,6 +1,6 @@
 //! The shapes in which a journal holds this crate's types. Read `docs/formats.md` before changing one.
 
-use inferx_audit::family::Migration;
+use inferx_audit::family::{Migration, SettingEdit};
 use inferx_baseline::RunId;
 use inferx_registry::{ImageRef, Timestamp, stored_as};
 use serde::{Deserialize, Serialize};
@@ -89,6 +89,8 @@ struct StoredFault {
     place: String,
     node: Option<String>,
     path: Option<String>,
+    #[serde(default, rename = "refused-repairs", skip_serializing_if = "Vec::is_empty")]
+    refused_repairs: Vec<Bilingual>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,6 +127,7 @@ enum StoredChange {
     Image(Vec<Migration>),
     Migrations(Vec<Migration>),
     Patch(String),
+    Settings(Vec<SettingEdit>, Bilingual),
 }
 
 #[derive(Serialize, Deserialize)]

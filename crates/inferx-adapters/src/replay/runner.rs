@@ -107,6 +107,13 @@ impl Runner for TapedRunner {
         self.runner.answer(SERVICE, &question, |runner| runner.prepare(candidate))
     }
 
+    fn can_start(&self, dispatch: &Dispatch) -> bool {
+        match &self.runner.0 {
+            Mode::Live(runner) | Mode::Record(runner, _) => runner.can_start(dispatch),
+            Mode::Replay(tape) => tape.play::<Run>(SERVICE, &question("end of", dispatch)).is_ok(),
+        }
+    }
+
     fn start(&self, dispatch: &Dispatch) -> Result<Option<RunId>, PortError> {
         self.pass(|runner| runner.start(dispatch))
     }

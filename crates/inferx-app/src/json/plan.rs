@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use inferx_refresh::{Cause, Member, Outcome, Plan, preflight::Finding};
+use inferx_refresh::{Cause, KnownRepair, Member, Outcome, Plan, preflight::Finding};
 use inferx_registry::{Digest, ImageRef, PortError};
 use serde::{Serialize, Serializer, ser::SerializeSeq};
 
@@ -48,6 +48,7 @@ pub(super) struct Document<'a> {
     provenance: Option<ProvenanceDocument<'a>>,
     audit: Option<AuditDocument<'a>>,
     rehearsal: Option<serde_json::Value>,
+    known_repairs: Vec<serde_json::Value>,
     preflight: Vec<&'a Finding>,
     files: Vec<&'a str>,
     diff: String,
@@ -118,6 +119,7 @@ impl<'a> Document<'a> {
             provenance: plan.provenance.as_ref().map(ProvenanceDocument::new),
             audit,
             rehearsal: (!plan.rehearsed.is_empty()).then(|| super::rehearsal::commands(&plan.rehearsed)),
+            known_repairs: plan.known_repairs.iter().map(known_repair).collect(),
             preflight: findings.collect(),
             files: plan.changes.paths().collect(),
             diff: plan.changes.diff(),
@@ -130,4 +132,8 @@ impl<'a> Document<'a> {
             }),
         }
     }
+}
+
+fn known_repair(KnownRepair { family, failure, edits, .. }: &KnownRepair) -> serde_json::Value {
+    serde_json::json!({"family": family, "signature": failure.signature, "error": failure.text, "edits": edits})
 }

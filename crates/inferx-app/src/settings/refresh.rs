@@ -35,7 +35,8 @@ pub(crate) struct RefreshSettings {
     retry_wait: Option<Pause>,
     /// How long an outcome stands before the family is tried again. Default: "24h".
     cooldown: Option<Pause>,
-    /// How long a model found unready on a cluster blocks its families there. Default: "72h".
+    /// How long a model found unready on a cluster blocks its families there, and how long a failure of several
+    /// families holds a sweep off their image. Default: "72h".
     memory: Option<Pause>,
     /// Set to false on a cluster that is yours alone, to start runs without a capacity check. Default: true,
     /// and false with `[local]`.
@@ -46,7 +47,7 @@ pub(crate) struct RefreshSettings {
     /// A program and its arguments, run in a checkout of each candidate before it is pushed. Any exit
     /// code but 0 ends the refresh. Default: none.
     pub(crate) check_command: Option<CommandLine>,
-    /// A program and its arguments, asked for a patch when a run fails in a way that no rule covers.
+    /// A program and its arguments, asked for a patch when a run fails and neither the audit nor another family has one.
     /// Default: none.
     pub(crate) repair_command: Option<CommandLine>,
     /// Environment variables that those commands get besides `PATH` and `LANG`. The tokens of inferx

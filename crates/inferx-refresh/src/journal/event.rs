@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use inferx_audit::family::SettingEdit;
 use inferx_baseline::{Baseline, Comparison, Results, RunId};
 use inferx_config::matrix::Row;
 use inferx_registry::{CommitId, Contents, Digest, ImageRef};
 use inferx_report::{
     figures,
-    pull::{Cause, Change, Culprit, Description, Fault, Observations, RunLink},
+    pull::{Cause, Change, Culprit, Description, Fault, Observations, RunLink, StartupChange},
     text::Bilingual,
 };
 use serde::{Deserialize, Serialize};
@@ -160,6 +161,9 @@ pub(crate) struct Claim {
     /// The notable settings that a rehearsal saw change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) setting_changes: Vec<String>,
+    /// The same, where all its commands agree on the old value.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) changed_defaults: Vec<StartupChange>,
     /// The audit's migrations. The image edit is made again on each base.
     pub(crate) migration: Edit,
     /// Read these two through `baselines` and `baseline`.
@@ -195,6 +199,9 @@ pub(crate) struct Budget {
 pub(crate) struct Edit {
     pub(crate) diff: String,
     pub(crate) change: Change,
+    /// What a repair does to the settings, unless it is a migration.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) settings: Vec<SettingEdit>,
 }
 
 /// A commit of the candidate, and what it is made of.

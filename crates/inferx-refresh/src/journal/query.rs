@@ -3,8 +3,8 @@
 use inferx_registry::{CommitId, ImageRef, Timestamp};
 use inferx_report::pull::{Cause, Outcome};
 
-use super::{Attempt, Ended, Entry, Head, Launch, Purpose, Refresh, Subject};
-use crate::{Candidate, Dispatch, Run, RunState, Stage};
+use super::{Attempt, Edit, Ended, Entry, Head, Launch, Purpose, Refresh, Subject};
+use crate::{Candidate, Dispatch, Run, RunState, Stage, diagnose::Diagnosis};
 
 impl Entry {
     pub(crate) fn refresh(&self) -> Option<&Refresh> {
@@ -127,6 +127,14 @@ impl Refresh {
     /// Every attempt that has ended, oldest first.
     pub(crate) fn ended(&self) -> impl DoubleEndedIterator<Item = &Ended> {
         self.launches.iter().flat_map(Launch::attempts).filter_map(|attempt| attempt.ended.as_deref())
+    }
+
+    /// Each repair with the failure that it answered, where that was diagnosed.
+    pub(crate) fn answered(&self) -> impl Iterator<Item = (&Diagnosis, &Edit)> {
+        self.repairs.iter().zip(0..).filter_map(|(repair, made)| {
+            let launch = self.launches.iter().rfind(|launch| launch.head.repairs == made)?;
+            Some((launch.latest.ended.as_ref()?.diagnosis.as_ref()?, repair))
+        })
     }
 
     /// Whether the last attempt failed in the same way as one before it.

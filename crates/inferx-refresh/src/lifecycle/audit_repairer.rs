@@ -1,22 +1,19 @@
 //! The first repairer of every refresh: the audit's migration for what a run rejected.
 
-use inferx_audit::{
-    engine::Engines,
-    family::{Auditor, Policy, Symptom},
-};
+use inferx_audit::family::{Auditor, Symptom};
 use inferx_config::repo::Repository;
 use inferx_registry::PortError;
 
 use crate::{
-    Patch, RepairRequest, Repairer,
+    Patch, Policy, Ports, RepairRequest, Repairer,
     diagnose::{Class, Diagnosis},
     journal::Claim,
 };
 
 pub(super) struct AuditRepairer<'a> {
     /// The candidate as it failed.
-    pub(super) repository: Repository,
-    pub(super) engines: &'a dyn Engines,
+    pub(super) repository: &'a Repository,
+    pub(super) ports: &'a Ports,
     pub(super) policy: &'a Policy,
     pub(super) claim: &'a Claim,
 }
@@ -27,7 +24,8 @@ impl Repairer for AuditRepairer<'_> {
         let names = self.claim.subject.families(&request.family).into_iter();
         let families = names.filter_map(|name| self.repository.family(name).ok());
         let upgrades: Vec<_> = families.map(|family| (family, self.claim.upgrade(family.name()))).collect();
-        let auditor = Auditor::new(&self.repository, self.engines, self.policy);
+        let auditor = Auditor::new(self.repository, &*self.ports.engines, &self.policy.audit)
+            .with_upstream(&*self.ports.upstream);
         let repair = auditor.repair_together(&upgrades, &symptom)?;
         Ok(repair.map(|it| Patch { migrations: Some(it.migrations), ..Patch::new(it.changes.diff(), "") }))
     }

@@ -41,10 +41,11 @@ pub(crate) const VERDICT: &str = "verdict";
 pub(crate) fn with_verdict(refresh: &Refresh, body: &str) -> Option<String> {
     let (_, ended) =
         refresh.judged().filter(|(_, it)| it.run.state == RunState::Passed && it.comparison.has_results())?;
+    let repairs = Vec::from_iter(refresh.repairs.iter().map(|it| &it.change));
     refresh
         .outcome()
         .filter(|_| !refresh.is_read_only())
-        .map(|outcome| pull::with_verdict(body, outcome, &ended.comparison))
+        .map(|outcome| pull::with_verdict(body, outcome, &ended.comparison, &repairs))
 }
 
 /// The id of the claim that opened this pull request, if inferx did.

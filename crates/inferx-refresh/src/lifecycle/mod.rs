@@ -18,6 +18,7 @@ mod observe;
 mod publish;
 mod repair;
 mod verify;
+mod vetting;
 
 use std::time::Duration;
 

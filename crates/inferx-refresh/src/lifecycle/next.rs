@@ -136,9 +136,9 @@ fn after(
             no_baseline(ended.diagnosis.as_ref().map_or("its run failed", |it| &it.text))
         }
         (_, Some(Class::Readiness | Class::ImageUnavailable)) => give_up(Stop::WouldRecur),
+        _ if refresh.repairs_made() < budget.repairs => Action::Repair,
         _ if refresh.failed_so_before() => give_up(Stop::Repeated),
-        _ if refresh.repairs_made() >= budget.repairs => give_up(Stop::RepairsSpent),
-        _ => Action::Repair,
+        _ => give_up(Stop::RepairsSpent),
     }
 }
 

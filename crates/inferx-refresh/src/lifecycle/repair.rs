@@ -1,16 +1,26 @@
-//! Finding a repair for a failed run, from the first repairer that has one.
+//! Finding a repair for a failed run: the first that is offered and passes every check.
 
 use std::io::Read;
 
-use inferx_config::launch::Launches;
-use inferx_report::pull::{Cause, Change, Stop};
-
-use super::{Acted, Driver, Halt, audit_repairer::AuditRepairer};
-use crate::{
-    RepairRequest, Repairer,
-    journal::{Edit, Ended, Event, Refresh},
-    tree::{Tree, TreeError},
+use inferx_config::{engine::Engine, launch::Launches, matrix, repo::Repository};
+use inferx_report::{
+    pull::{Cause, Change, Stop},
+    text::Bilingual,
 };
+
+use super::{Acted, Driver, Halt, audit_repairer::AuditRepairer, vetting::Vetter};
+use crate::{
+    Dispatch, Error, RepairRequest, Repairer, Stage,
+    journal::{Edit, Ended, Event, Journals, Refresh},
+    repair::{self, Failure, Fix},
+    tree::Tree,
+};
+
+/// Who is asked for a repair.
+enum Source<'a> {
+    Repairer(&'a dyn Repairer),
+    Fix(Fix, Option<&'static str>),
+}
 
 impl Driver<'_> {
     pub(super) fn repair(&mut self, refresh: &Refresh) -> Acted {
@@ -18,40 +28,85 @@ impl Driver<'_> {
         if refresh.suggestion.is_some() {
             return Err(Cause::RunFailed(ended.fault(), Stop::RepairShown).into());
         }
-        let (claim, tree) = (&refresh.claim, self.tree(refresh, refresh.base())?);
-        let request = self.repair_request(refresh, ended, &tree)?;
-        let audit = AuditRepairer {
-            repository: tree.repository()?,
-            engines: &*self.ports.engines,
-            policy: &self.policy.audit,
-            claim,
+        let edit = self.find_repair(refresh, ended)?;
+        self.record(if refresh.is_read_only() { Event::Suggested(edit.diff) } else { Event::Repaired(edit) })
+    }
+
+    fn find_repair(&self, refresh: &Refresh, ended: &Ended) -> Acted<Edit> {
+        let (claim, tree) = (&*refresh.claim, self.tree(refresh, refresh.base())?);
+        let (request, repository) = (self.repair_request(refresh, ended, &tree)?, tree.repository()?);
+        let names = claim.subject.families(self.journal.family());
+        let audit = AuditRepairer { repository: &repository, ports: self.ports, policy: self.policy, claim };
+        let [siblings, own] = self.fixes(refresh, ended, &repository)?;
+        // A repairer that has answered this failure would give the same answer again.
+        let has_answered = refresh.answered().any(|(failure, repair)| {
+            matches!(repair.change, Change::Patch(_))
+                && ended.diagnosis.as_ref().is_some_and(|it| it.is_same_failure(failure))
+        });
+        let given = self.ports.repairers.iter().filter(|_| !has_answered).map(|it| Source::Repairer(&**it));
+        let vetter = Vetter {
+            policy: self.policy,
+            ports: self.ports,
+            refresh,
+            names: &names,
+            tree: &tree,
+            repository: &repository,
         };
-        // A repair must change something, stay within the family's scope, and leave the image and
-        // the changelog to the refresh.
-        let long_intervals = tree.long_intervals()?;
-        let holds = |diff: &str| {
-            let after = tree.clone().patched(diff)?;
-            Ok(after.changes.diff() != request.diff
-                && !after.touches_changelog()?
-                && after.long_intervals()? <= long_intervals
-                && after.has_image(&claim.image)?)
-        };
-        let given = self.ports.repairers.iter().map(|repairer| &**repairer);
-        for repairer in [&audit as &dyn Repairer].into_iter().chain(given) {
-            let Some(patch) = repairer.repair(&request)? else { continue };
-            if !holds(&patch.diff).or_else(|error: TreeError| error.cause().map(|_| false))? {
-                continue;
-            }
-            if refresh.is_read_only() {
-                return self.record(Event::Suggested(patch.diff));
-            }
-            let change = match patch.migrations {
-                Some(migrations) => Change::Migrations(migrations),
-                None => Change::Patch(self.policy.diagnoser.redact(&patch.summary)),
+        let mut refusals = Vec::new();
+        for source in [Source::Repairer(&audit)].into_iter().chain(siblings).chain(given).chain(own) {
+            let (diff, change) = match source {
+                Source::Repairer(repairer) => {
+                    let Some(patch) = repairer.repair(&request)? else { continue };
+                    let summary = || Change::Patch(self.policy.diagnoser.redact(&patch.summary));
+                    (patch.diff.clone(), patch.migrations.clone().map_or_else(summary, Change::Migrations))
+                }
+                Source::Fix(fix, role) => {
+                    let changes = fix.changes((&repository, &self.policy.audit), &names, role)?;
+                    (changes.diff(), Change::Settings(Vec::new(), fix.reason))
+                }
             };
-            return self.record(Event::Repaired(Edit { diff: patch.diff, change }));
+            match Some(diff).filter(|it| !it.is_empty()).map(|diff| vetter.vet(diff, change)).transpose()? {
+                Some(Ok(edit)) => return Ok(edit),
+                Some(Err(why)) => refusals.push(why.map(|it| self.policy.diagnoser.redact(it))),
+                None => {}
+            }
         }
-        Err(Cause::RunFailed(ended.fault(), Stop::NoRepair).into())
+        Err(no_repair(refresh, ended, refusals).into())
+    }
+
+    /// The fixes of other families that failed in this way, and those of the rules.
+    fn fixes(
+        &self,
+        refresh: &Refresh,
+        ended: &Ended,
+        repository: &Repository,
+    ) -> Acted<[Vec<Source<'static>>; 2]> {
+        let families = self.families(refresh, repository)?;
+        let lead = families.first().and_then(|it| Some((it.hardware(), Engine::named(it.framework())?)));
+        let last = self.latest_dispatch()?;
+        let next = Dispatch { number: last.number + 1, stage: Stage::Smoke, attempt: 1, ..last };
+        let can_run = refresh.is_read_only() || self.ports.runner()?.can_start(&next);
+        let Some((diagnosis, (gpu, engine))) = ended.diagnosis.as_ref().zip(lead).filter(|_| can_run) else {
+            return Ok(Default::default());
+        };
+        let jobs = matrix::sweep_together(repository, &families).map_err(Error::from)?;
+        let failure = Failure {
+            diagnosis,
+            engine,
+            gpu,
+            concurrency: jobs.iter().flat_map(|job| job.concurrencies()).max().unwrap_or(0).into(),
+            choices: &ended.choices,
+            changes: [&ended.observations.startup_changes[..], &refresh.claim.changed_defaults].concat(),
+        };
+        let known = repair::known_repairs(
+            &Journals::list(&*self.ports.store)?,
+            repository,
+            &refresh.claim.digest,
+            gpu,
+        );
+        let siblings = known.iter().filter(|it| it.failure.is_same_failure(diagnosis)).map(|it| it.fix());
+        let source = |fix| Source::Fix(fix, failure.role());
+        Ok([siblings.map(source).collect(), failure.fixes().into_iter().map(source).collect()])
     }
 
     fn repair_request(&self, refresh: &Refresh, ended: &Ended, tree: &Tree) -> Acted<RepairRequest> {
@@ -91,4 +146,13 @@ impl Driver<'_> {
             _ => Ok(excerpt.unwrap_or_default()),
         }
     }
+}
+
+fn no_repair(refresh: &Refresh, ended: &Ended, mut refusals: Vec<Bilingual>) -> Cause {
+    refusals.dedup();
+    let fault = ended.fault().map(|mut fault| {
+        fault.refused_repairs = refusals;
+        fault
+    });
+    Cause::RunFailed(fault, if refresh.failed_so_before() { Stop::Repeated } else { Stop::NoRepair })
 }

@@ -80,7 +80,8 @@ impl Case<'_, '_> {
         let (not_audited, contents) = (plan.not_audited(), plan.contents(plan.provenance.as_ref()?));
         let migrations = Audit::migrations_of(plan.audits());
         let (new, (lead, siblings)) = (plan.provenance?, plan.members.split_first()?);
-        let migration = Edit { diff: plan.migration.diff(), change: Change::Image(migrations) };
+        let migration =
+            Edit { diff: plan.migration.diff(), change: Change::Image(migrations), settings: Vec::new() };
         let (time, place) = (self.now.to_string(), self.journal.position());
         let smoke = memory::passed_smoke(&self.journal, &self.subject, &new.digest, &migration.diff);
         Some(Claim {
@@ -100,6 +101,7 @@ impl Case<'_, '_> {
             waivers: plan.waivers,
             not_audited,
             setting_changes: crate::rehearsal::changes(&plan.rehearsed),
+            changed_defaults: crate::repair::rehearsed_changes(&plan.rehearsed),
             lead_baseline: lead.baseline.clone()?,
             sibling_baselines: siblings.iter().map(|it| it.baseline.clone()).collect::<Option<_>>()?,
             measures_baseline: plan.measures_baseline,

@@ -19,7 +19,7 @@ use crate::{
     BranchMove, Error, PullState, SweepProof, UpcomingStep,
     journal::Journal,
     preflight::{self, Readiness},
-    rehearsal, stream_interval,
+    rehearsal, repair, stream_interval,
     tree::{Tree, TreeError},
 };
 
@@ -27,13 +27,14 @@ use crate::{
 type Check = fn(&Case<'_, '_>, &mut Plan) -> Result<(), Error>;
 
 /// The cheap and lasting ones come first. The first that does not pass decides how a refresh ends.
-const CHECKS: [Check; 12] = [
+const CHECKS: [Check; 13] = [
     earlier_outcome,
     siblings,
     other_work,
     image::choose,
     known_incompatible,
     settings_and_edit,
+    known_repairs,
     changelog,
     baseline::freeze,
     preflight,
@@ -223,6 +224,17 @@ fn settings_and_edit(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> 
     Ok(())
 }
 
+/// Those that would change something in these families. They are no obstacle.
+fn known_repairs(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
+    let (Some(new), planner) = (&plan.provenance, case.planner) else { return Ok(()) };
+    for known in repair::known_repairs(case.journals, planner.repository, &new.digest, case.lead.hardware()) {
+        let changes =
+            known.fix().changes((planner.repository, &planner.policy.audit), &case.names(), None)?;
+        plan.known_repairs.extend((!changes.is_empty()).then_some(known));
+    }
+    Ok(())
+}
+
 /// The families for whose sake a migration that is needed was not made.
 fn shared_with(audit: &Audit) -> impl Iterator<Item = &str> {
     let names = audit.blockers().filter_map(|finding| match &finding.remedy {
@@ -318,7 +330,8 @@ fn rehearse(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> {
         changes,
         image,
     )?;
-    plan.obstacles.extend(rehearsal::rejection(&plan.rehearsed));
+    let rejections = rehearsal::rejections(&plan.rehearsed);
+    plan.obstacles.extend((!rejections.is_empty()).then_some(Cause::SettingsRejected(rejections)));
     Ok(())
 }
 

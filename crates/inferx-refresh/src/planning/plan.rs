@@ -14,7 +14,7 @@ use inferx_report::{
 };
 
 use crate::{
-    BranchMove,
+    BranchMove, KnownRepair,
     journal::{Subject, journal_name},
     preflight::Readiness,
 };
@@ -130,6 +130,8 @@ pub struct Plan {
     pub readiness: Option<Readiness>,
     /// What the real engine made of each command. Empty if nothing was rehearsed.
     pub rehearsed: Vec<Rehearsed>,
+    /// What mended other families on this image and GPU. Each is tried if a run fails as theirs did.
+    pub known_repairs: Vec<KnownRepair>,
     /// The pull request's title and body.
     pub description: Option<Description>,
     /// What would end the refresh before any run, in the order in which it checks.
@@ -195,6 +197,7 @@ impl Plan {
             measures_baseline: false,
             readiness: None,
             rehearsed: Vec::new(),
+            known_repairs: Vec::new(),
             description: None,
             obstacles: Vec::new(),
             unanswered: Vec::new(),

@@ -9,7 +9,8 @@ use crate::diagnose::Diagnosis;
 
 /// Proposes a repair for a failed run: a script, a model, or your own rules.
 ///
-/// It is not trusted. A patch counts only if it applies and passes the scope guard.
+/// It is not trusted. A patch counts only if it applies, passes the scope guard, the audit and any rehearsal, and
+/// undoes no earlier repair.
 pub trait Repairer: Send + Sync {
     /// A patch, or `None` if it has none to offer.
     fn repair(&self, request: &RepairRequest) -> Result<Option<Patch>, PortError>;

@@ -18,6 +18,12 @@ pub trait Runner: Send + Sync {
     /// sweep will prove what it ran. Fails with `Rejected` if none can be started.
     fn prepare(&self, candidate: &Candidate) -> Result<SweepProof, PortError>;
 
+    /// Whether a run that nobody has asked for, such as that of a built-in repair, could be had. A recording has
+    /// only the runs that were made.
+    fn can_start(&self, _: &Dispatch) -> bool {
+        true
+    }
+
     /// Starts a run, and names it if its name is known yet.
     fn start(&self, dispatch: &Dispatch) -> Result<Option<RunId>, PortError>;
 

@@ -67,6 +67,8 @@ pub enum Skip {
     Unpublished,
     /// As many refreshes are in flight as the policy allows.
     NoSlot,
+    /// One failure, which has this line, has stopped these families on its next image, and none has got past it.
+    Held(Vec<String>, String),
     /// A refresh would end at once, for this cause.
     Declined(Box<Cause>),
 }
@@ -167,6 +169,13 @@ impl fmt::Display for Skip {
                 f.write_str("The dashboard lists no results on its image, so it has no baseline.")
             }
             Self::NoSlot => f.write_str("It is due, and waits for another refresh to end."),
+            Self::Held(families, error) => {
+                let families = families.join(", ");
+                write!(
+                    f,
+                    "It waits until one of {families} is repaired, which fail alike on its next image: {error}"
+                )
+            }
             Self::Declined(cause) => f.write_str(&cause.sentence().en),
         }
     }

@@ -12,6 +12,7 @@ use crate::{
     Error, Planner, Ports, Progress, Refresher, Request, clusters,
     journal::{Entry, Journals},
     planning::{Case, stands_until},
+    repair,
 };
 
 /// One pass's view of the world.
@@ -119,6 +120,16 @@ impl<'a> Selection<'a> {
         let request = Request::new(family);
         let (case, plan) = Case::examined(self.planner, &request, journals, (self.clock)(), false)?;
         let (families, next) = (case.names(), plan.image().map(ImageRef::without_digest));
+        let digest = plan.provenance.as_ref().filter(|_| plan.is_clear()).map(|it| &it.digest);
+        let outbreak =
+            digest.and_then(|it| repair::outbreak(&self.refresher.policy, journals, it, (self.clock)()));
+        // One of the failed families that is due again may have been mended by a person.
+        if let Some((failed, error)) =
+            outbreak.filter(|(failed, _)| !failed.iter().any(|it| families.contains(&&**it)))
+        {
+            pass.put(&families, next.as_ref(), &Disposition::Skipped(Skip::Held(failed, error)));
+            return Ok(());
+        }
         let (progress, journal) = case.begin(plan, self.base)?;
         journals.put(journal);
         let disposition = match progress {

@@ -1,6 +1,6 @@
 //! The comment on one attempt of one run.
 
-use inferx_audit::family::Migration;
+use inferx_audit::family::{Migration, SettingEdit};
 use inferx_baseline::{Comparison, RunId};
 use inferx_registry::{CommitId, ImageRef, Timestamp};
 
@@ -116,6 +116,8 @@ pub enum Change {
     Migrations(Vec<Migration>),
     /// A repairer's patch, with its own summary.
     Patch(String),
+    /// These edits of settings, for this reason.
+    Settings(Vec<SettingEdit>, Bilingual),
 }
 
 /// What the logs of a passing run showed.
@@ -297,7 +299,7 @@ impl Change {
         self.told(Voice::Plain)
     }
 
-    fn told(&self, voice: Voice) -> Bilingual {
+    pub(super) fn told(&self, voice: Voice) -> Bilingual {
         let listed = |migrations: &[Migration]| {
             let each = migrations.iter().map(|migration| super::evidence::migration(migration, voice));
             Bilingual::join(each, "; ", "；")
@@ -306,6 +308,9 @@ impl Change {
             Self::Image(migrations) if migrations.is_empty() => say!("The image alone.", "仅更新镜像。"),
             Self::Image(migrations) => say!("The image; {it}.", "更新镜像；{it}。", it = listed(migrations)),
             Self::Migrations(migrations) => stopped(&listed(migrations)),
+            Self::Settings(edits, reason) => {
+                sentences_of([stopped(&voice.names(edits)), voice.prose(&stopped(reason))])
+            }
             Self::Patch(summary) => say!(
                 "A patch from the repairer: {it}",
                 "来自修复程序的补丁：{it}",

@@ -139,6 +139,8 @@ pub struct Fault {
     pub node: Option<String>,
     /// The file or folder that the error is about.
     pub path: Option<String>,
+    /// Why each repair that was offered for it was not run.
+    pub refused_repairs: Vec<Bilingual>,
 }
 
 /// What a failed run points to.
@@ -283,7 +285,14 @@ impl Cause {
 impl Fault {
     /// An error at a place in a log, with no node or path. Set those by field.
     pub fn new(culprit: Culprit, text: impl Into<String>, place: impl Into<String>) -> Self {
-        Self { culprit, text: text.into(), place: place.into(), node: None, path: None }
+        Self {
+            culprit,
+            text: text.into(),
+            place: place.into(),
+            node: None,
+            path: None,
+            refused_repairs: Vec::new(),
+        }
     }
 }
 

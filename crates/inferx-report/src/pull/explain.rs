@@ -182,7 +182,10 @@ impl Fault {
             place = name(&self.place),
             text = name(&self.text)
         );
-        sentences_of([summary, stopped(&line)])
+        let refused = self.refused_repairs.iter().take(3).map(|why| {
+            say!("A repair was not run: {it}", "一项修复未被运行：{it}", it = voice.prose(&stopped(why)))
+        });
+        sentences_of([summary, stopped(&line)].into_iter().chain(refused))
     }
 }
 

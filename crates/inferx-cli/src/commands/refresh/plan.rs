@@ -172,6 +172,7 @@ fn words(plan: &inferx_refresh::Plan) -> String {
             plan.audits().map(|audit| FamilyText { audit, notes: false }.to_string()).collect(),
         ),
         ("Rehearsal", rehearsal),
+        ("Known repairs", list(plan.known_repairs.iter().map(|it| it.sentence().en).collect())),
         (
             "Clusters",
             list(
