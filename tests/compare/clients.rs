@@ -45,6 +45,15 @@ fn gate(old: &[Value], new: &[Value]) -> Output {
 }
 
 #[test]
+fn fewer_completed_requests_are_failures_where_a_client_counts_no_others() {
+    let completed = |count: u32| [perf(json!({"request_count": {"unit": "requests", "avg": count}}))];
+    assert_eq!(document(&completed(90), &completed(40))["points"][0]["request_errors"]["new"], 50);
+    gate(&completed(90), &completed(40)).exits(1);
+    gate(&completed(40), &completed(90)).exits(0);
+    gate(&[vllm(4, json!({}))], &[vllm(4, json!({"num_prompts": 40, "completed": 40, "total_input_tokens": 40_000, "total_output_tokens": 4000}))]).exits(0);
+}
+
+#[test]
 fn every_expected_value_of_the_real_files_is_read() {
     let Some(folder) = shared("cases/results") else { return };
     let expected: Value = serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();

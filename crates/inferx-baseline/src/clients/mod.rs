@@ -120,7 +120,7 @@ impl Run {
             state: self.ending.unwrap_or(if has_served { State::Passed } else { State::Failed }),
             metrics,
             request_errors: self.errors,
-            requests: self.completed.zip(self.errors).map(|(completed, errors)| completed + errors),
+            requests: self.completed.map(|completed| completed.saturating_add(self.errors.unwrap_or(0))),
         };
         let series = Series::of_model(self.model.as_deref().unwrap_or_default());
         let key = PointKey {

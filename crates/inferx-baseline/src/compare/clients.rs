@@ -120,6 +120,12 @@ fn pair_of((_, [old, new]): &Entry<'_>) -> Option<Pair> {
     if let (Workload::Unknown, Some(old)) = (pair.key.workload, old.0.first()) {
         pair.key.workload = old.key.workload;
     }
+    // Where a client counts only the requests that completed, fewer of them are the one sign of failures.
+    if let (Some(sent), Some(new)) = (pair.old.as_ref().and_then(|it| it.requests), &mut pair.new)
+        && let Some(completed) = new.requests.filter(|&it| new.request_errors.is_none() && it < sent)
+    {
+        (new.requests, new.request_errors) = (Some(sent), Some(sent - completed));
+    }
     Some(pair)
 }
 

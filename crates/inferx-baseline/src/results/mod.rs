@@ -58,7 +58,7 @@ pub struct Reading {
     pub metrics: Metrics,
     /// How many requests failed, if the result tells.
     pub request_errors: Option<u64>,
-    /// How many requests were sent, if the result tells.
+    /// How many requests were sent, if the result tells. Without `request_errors`, more may have been.
     pub requests: Option<u64>,
 }
 
