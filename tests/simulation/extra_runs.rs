@@ -129,6 +129,44 @@ fn a_family_without_a_baseline_is_measured_on_its_old_image_once() {
     assert_eq!(world.refresh(FAMILY).runs.len(), 1, "the baseline is at hand");
 }
 
+/// The old image's runs at one concurrency are scaled by these factors in turn, where 0 fails. The new image's are not.
+fn with_old_runs(at: u64, factors: &'static [f64]) -> (Summary, usize) {
+    let runs = Arc::new(Mutex::new(0));
+    let count = runs.clone();
+    let world = unmeasured(World::new(move |it, _| {
+        if !is_old(it) {
+            return passing(it);
+        }
+        let mut count = count.lock().unwrap();
+        *count += 1;
+        match factors[*count - 1] {
+            0.0 => Script::failing(it, "CUDA error"),
+            factor => scaled(it, |concurrency| if concurrency == at { factor } else { 1.0 }),
+        }
+    }));
+    (world.refresh(FAMILY), *runs.lock().unwrap())
+}
+
+#[test]
+fn one_lucky_run_of_the_old_image_is_no_regression() {
+    for (at, factors) in [(16, &[1.25, 1.0, 1.0]), (16, &[2.5, 1.0, 1.0]), (8, &[2.5, 1.0, 1.0])] {
+        let (summary, old_runs) = with_old_runs(at, factors);
+        assert_eq!((verdict(&summary), old_runs), ((Some(Outcome::Validated), Trend::Same, None), 3));
+        assert!(
+            summary.pull_request.unwrap().comments.join("\n").contains("Doubtful points on the old image")
+        );
+    }
+}
+
+#[test]
+fn one_unlucky_or_failed_run_of_the_old_image_excuses_nothing() {
+    for factors in [&[2.5, 2.5][..], &[2.5, 1.0, 2.5], &[2.5, 0.0], &[2.5, 1.0, 0.0]] {
+        let (summary, old_runs) = with_old_runs(16, factors);
+        assert!(matches!(summary.cause, Some(Cause::Collapsed(_))), "{factors:?}: {:?}", summary.cause);
+        assert_eq!(old_runs, factors.len());
+    }
+}
+
 #[test]
 fn an_old_image_that_cannot_be_measured_gives_no_baseline() {
     let endings: [fn(&Dispatch) -> Script; 3] = [

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Comparison, Confidence, Guard, Pair, Trend, noise::worsening};
-use crate::{Metric, Metrics, Reading, Results, State};
+use crate::{Baseline, Metric, Metrics, Reading, Results, State};
 
 /// The runs that differ, in an order of their own. A file that is named twice is no repeat.
 pub(super) fn distinct<'a>(runs: impl Iterator<Item = &'a Reading>) -> Vec<Reading> {
@@ -32,6 +32,12 @@ fn majority(runs: &[Reading]) -> Option<Reading> {
     by_errors.sort_by(|a, b| failed_share(a).total_cmp(&failed_share(b)));
     let metrics = middle(runs, |metric, low, high| if metric.is_latency() { high } else { low });
     Some(Reading { metrics, ..(*by_errors.get(runs.len() / 2)?).clone() })
+}
+
+/// As [`majority`], for the old image. A tie goes to the better runs, so that an unlucky one excuses nothing.
+fn old_majority(runs: &[Reading]) -> Option<Reading> {
+    let metrics = middle(runs, |metric, low, high| if metric.is_latency() { low } else { high });
+    Some(Reading { metrics, ..runs.first()?.clone() })
 }
 
 /// A run that does not tell ranks below one with no errors, so that what is known is kept.
@@ -93,6 +99,36 @@ impl Comparison {
         doubtful.into_iter().map(|(_, pair)| pair).collect()
     }
 
+    /// The points that stayed bad when they were run again, and where the old image may have had one lucky run.
+    pub fn doubtful_in_baseline(&self, guard: Option<&Guard>) -> Vec<&Pair> {
+        let look =
+            |pair: &Pair, run: &Reading| self.look(&Pair { old: Some(run.clone()), ..pair.clone() }, guard);
+        let is_doubtful = |pair: &&Pair| match &pair.runs[0][..] {
+            [] => pair.old.as_ref().is_some_and(|it| it.state == State::Passed),
+            [one, other] => look(pair, one) != look(pair, other),
+            _ => false,
+        };
+        let stayed_bad = |pair: &&Pair| !pair.runs[1].is_empty() && self.look(pair, guard) > Look::Sound;
+        self.points.iter().filter(stayed_bad).filter(is_doubtful).collect()
+    }
+
+    /// Adds the points that `repeat` measured again on the old image, as [`Self::add_repeats`] does for the new.
+    pub fn add_baseline_repeats(&mut self, repeat: &Self) {
+        for again in &repeat.points {
+            // A run that is itself broken says nothing of what the old image can do.
+            let is_sound =
+                |run: &&Reading| run.state == State::Passed && run.request_errors.unwrap_or(0) == 0;
+            let Some(run) = again.new.as_ref().filter(is_sound) else { continue };
+            for pair in self.points.iter_mut().filter(|pair| pair.key == again.key) {
+                if pair.runs[0].is_empty() {
+                    pair.runs[0].extend(pair.old.clone());
+                }
+                pair.runs[0].push(run.clone());
+                pair.old = old_majority(&pair.runs[0]);
+            }
+        }
+    }
+
     fn look(&self, pair: &Pair, guard: Option<&Guard>) -> Look {
         let is_slow = |change: super::Change| {
             let metric = change.metric;
@@ -124,6 +160,15 @@ impl Comparison {
                 pair.runs[1].push(run.clone());
                 (pair.new, pair.gap) = (majority(&pair.runs[1]), again.gap.clone());
             }
+        }
+    }
+
+    /// Gives the points of `baseline` that were run again the values that they have here.
+    pub fn settle_baseline(&self, baseline: &mut Baseline) {
+        for pair in self.points.iter().filter(|pair| !pair.runs[0].is_empty()) {
+            let Some(old) = &pair.old else { continue };
+            let points = baseline.points.iter_mut().filter(|point| point.key.slot() == pair.key.slot());
+            points.for_each(|point| point.reading = old.clone());
         }
     }
 

@@ -238,11 +238,19 @@ pub(crate) struct Ended {
     /// The jobs to run again before the results are judged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) doubtful: Vec<Row>,
+    /// The jobs to run on the old image after those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rechecks: Vec<Row>,
     #[serde(default, skip_serializing_if = "Choices::is_empty")]
     pub(crate) choices: Choices,
 }
 
 impl Ended {
+    /// Whether some point is to be run again, on either image.
+    pub(crate) fn has_doubts(&self) -> bool {
+        !self.doubtful.is_empty() || !self.rechecks.is_empty()
+    }
+
     /// The figures that show the results to be broken.
     pub(crate) fn collapses(&self) -> Vec<Bilingual> {
         self.comparison.collapses().iter().map(figures::breach).collect()

@@ -106,7 +106,10 @@ impl Refresh {
 
     /// How many jobs have run doubtful points again.
     pub(crate) fn repeats_made(&self) -> u32 {
-        let repeats = self.launches.iter().filter(|launch| launch.purpose() == Purpose::Repeat);
+        let repeats = self
+            .launches
+            .iter()
+            .filter(|launch| matches!(launch.purpose(), Purpose::Repeat | Purpose::Recheck));
         u32::try_from(repeats.map(|launch| launch.spec.jobs.len()).sum::<usize>()).unwrap_or(u32::MAX)
     }
 
@@ -127,6 +130,12 @@ impl Refresh {
     /// Every attempt that has ended, oldest first.
     pub(crate) fn ended(&self) -> impl DoubleEndedIterator<Item = &Ended> {
         self.launches.iter().flat_map(Launch::attempts).filter_map(|attempt| attempt.ended.as_deref())
+    }
+
+    /// As [`Self::ended`], without the runs of the old image.
+    pub(crate) fn ended_on_target(&self) -> impl DoubleEndedIterator<Item = &Ended> {
+        let launches = self.launches.iter().filter(|launch| !launch.purpose().runs_old_image());
+        launches.flat_map(Launch::attempts).filter_map(|attempt| attempt.ended.as_deref())
     }
 
     /// Each repair with the failure that it answered, where that was diagnosed.
@@ -156,7 +165,7 @@ impl Refresh {
     }
 
     pub(crate) fn image_of(&self, launch: &Launch) -> &ImageRef {
-        if launch.purpose() == Purpose::Baseline { &self.claim.subject.old_image } else { &self.claim.image }
+        if launch.purpose().runs_old_image() { &self.claim.subject.old_image } else { &self.claim.image }
     }
 
     /// Every launch as its runner sees it, oldest first.
@@ -193,12 +202,15 @@ impl Launch {
 
     /// The commit that it measures.
     pub(crate) fn commit(&self) -> &CommitId {
-        if self.purpose() == Purpose::Baseline { &self.head.base } else { &self.head.commit }
+        if self.purpose().runs_old_image() { &self.head.base } else { &self.head.commit }
     }
 
     /// Whether it is an extra run whose results have become part of the baseline, or of another run's.
     pub(crate) fn is_absorbed(&self) -> bool {
-        let is_sound = |ended: &Ended| ended.run.state == RunState::Passed && ended.gaps.is_empty();
+        // A recheck that fails leaves the verdict as it was.
+        let is_sound = |ended: &Ended| {
+            self.purpose() == Purpose::Recheck || ended.run.state == RunState::Passed && ended.gaps.is_empty()
+        };
         self.stage() == Stage::Extra && self.latest.ended.as_deref().is_some_and(is_sound)
     }
 

@@ -21,6 +21,8 @@ pub(crate) enum Purpose {
     Baseline,
     /// To see whether the doubtful points of the last smoke run or full sweep were flukes.
     Repeat,
+    /// To see whether the old image was lucky at the points that stayed bad in their repeats.
+    Recheck,
     /// To see cheaply whether the candidate works at all.
     Smoke,
     /// To measure every point, which alone can validate the candidate.
@@ -33,7 +35,14 @@ impl Purpose {
         match self {
             Self::Smoke => Stage::Smoke,
             Self::Final => Stage::Full,
-            Self::Baseline | Self::Repeat => Stage::Extra,
+            Self::Baseline | Self::Repeat | Self::Recheck => Stage::Extra,
+        }
+    }
+
+    pub(crate) fn runs_old_image(self) -> bool {
+        match self {
+            Self::Baseline | Self::Recheck => true,
+            Self::Repeat | Self::Smoke | Self::Final => false,
         }
     }
 
@@ -42,6 +51,7 @@ impl Purpose {
         match self {
             Self::Smoke | Self::Final => self.stage().to_string(),
             Self::Baseline => "run of the old image".to_owned(),
+            Self::Recheck => "repeat of doubtful points on the old image".to_owned(),
             Self::Repeat => "repeat of doubtful points".to_owned(),
         }
     }

@@ -7,7 +7,7 @@ use inferx_registry::{CommitId, Timestamp};
 use inferx_report::pull::{Cause, RunLink};
 
 use super::{Claim, Declined, Edit, Ended, Event, Head, Intent, Purpose, RunSpec};
-use crate::{Run, Stage};
+use crate::{Run, RunState, Stage};
 
 /// One refresh of a family.
 #[derive(Clone, Debug)]
@@ -191,8 +191,19 @@ impl Refresh {
         }
         let judged = self.launches.iter_mut().rfind(|launch| launch.stage() != Stage::Extra);
         if let Some(judged) = judged.and_then(|launch| launch.latest.ended.as_mut()).map(Arc::make_mut) {
-            judged.comparison.add_repeats(&ended.comparison);
-            judged.results = judged.results.take().map(|results| judged.comparison.settle(results));
+            judged.rechecks.clone_from(&ended.rechecks);
+            if purpose == Purpose::Repeat {
+                judged.comparison.add_repeats(&ended.comparison);
+                judged.results = judged.results.take().map(|results| judged.comparison.settle(results));
+            } else if ended.run.state == RunState::Passed && ended.gaps.is_empty() {
+                judged.comparison.add_baseline_repeats(&ended.comparison);
+                let claim = Arc::make_mut(&mut self.claim);
+                for baseline in [&mut claim.lead_baseline].into_iter().chain(&mut claim.sibling_baselines) {
+                    judged.comparison.settle_baseline(baseline);
+                }
+            } else {
+                return;
+            }
             (judged.breaches, judged.doubtful) = (ended.breaches.clone(), ended.doubtful.clone());
         }
     }

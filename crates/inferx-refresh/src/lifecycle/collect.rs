@@ -29,8 +29,8 @@ impl Driver<'_> {
             let mut seen = reading.sightings.clone();
             seen.merge(self.read_logs(&run, |visit| runner.job_logs(&dispatch, &run, visit))?.sightings);
             observations = self.observations(&reading);
-            if purpose == Purpose::Baseline {
-                old_serving = self.baseline_serving(refresh, &dispatch, &seen)?;
+            if purpose.runs_old_image() {
+                old_serving = self.baseline_serving(refresh, purpose, &dispatch, &seen)?;
             } else {
                 observations.serving = Some(self.serving(refresh, &dispatch, &seen)?);
             }
@@ -77,6 +77,7 @@ impl Driver<'_> {
             results: None,
             baselines: Vec::new(),
             doubtful: Vec::new(),
+            rechecks: Vec::new(),
             choices: reading.choices().clone(),
             run,
             comparison,

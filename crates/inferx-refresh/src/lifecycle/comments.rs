@@ -121,6 +121,7 @@ fn told<'a>(
     let purpose = match (launch.purpose(), launch.head.repairs) {
         (Purpose::Baseline, _) => Heading::Baseline,
         (Purpose::Repeat, _) => Heading::Repeat,
+        (Purpose::Recheck, _) => Heading::Recheck,
         _ if earlier.last().is_some_and(Attempt::was_preempted) => Heading::Resumed,
         (Purpose::Final, _) if retry > 0 => Heading::FinalRetry(spent, budget.retries),
         (Purpose::Final, _) => Heading::Final,
@@ -153,8 +154,8 @@ fn told<'a>(
             Sequel::Retry(ended.fault())
         } else if launch.head.repairs < repairs_after {
             Sequel::Repair(ended.fault())
-        } else if following.map_or(!ended.doubtful.is_empty() && refresh.cause.is_none(), |it| {
-            it.purpose() == Purpose::Repeat
+        } else if following.map_or(ended.has_doubts() && refresh.cause.is_none(), |it| {
+            matches!(it.purpose(), Purpose::Repeat | Purpose::Recheck)
         }) {
             Sequel::Repeat
         } else if launch.purpose() == Purpose::Baseline && launch.is_absorbed() {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use inferx_baseline::{Baseline, Comparison, Guard, Noise, Pair, Point, Results, Source, State, Workload};
-use inferx_config::matrix::Row;
+use inferx_config::matrix::{self, Row};
 use inferx_report::{figures, pull::StartupChange, text::Bilingual};
 
 use super::{Acted, Driver};
 use crate::{
-    Dispatch, Run,
+    Dispatch, Error, Run,
     diagnose::Choices,
     journal::{Ended, Launch, Purpose, Refresh},
 };
@@ -41,7 +41,7 @@ impl Driver<'_> {
         let mut history = Results::default();
         for refresh in self.journal.refreshes().skip(1) {
             let is_alike = |it: &&Launch| {
-                it.purpose() != Purpose::Baseline && !it.spec.jobs.iter().any(|job| it.stage().shortens(job))
+                !it.purpose().runs_old_image() && !it.spec.jobs.iter().any(|job| it.stage().shortens(job))
             };
             for launch in refresh.launches.iter().filter(is_alike) {
                 for pair in launch.latest.ended.iter().flat_map(|ended| &ended.comparison.points) {
@@ -68,24 +68,56 @@ impl Driver<'_> {
         let (judged, comparison) = match purpose {
             Purpose::Baseline => return self.freeze(refresh, dispatch, ended, &results),
             Purpose::Smoke | Purpose::Final => (refresh.launches.last(), ended.comparison.clone()),
-            Purpose::Repeat => {
+            Purpose::Repeat | Purpose::Recheck => {
                 let Some((launch, earlier)) = refresh.judged() else { return Ok(()) };
                 let mut all = earlier.comparison.clone();
-                all.add_repeats(&ended.comparison);
+                if purpose == Purpose::Repeat {
+                    all.add_repeats(&ended.comparison);
+                } else {
+                    all.add_baseline_repeats(&ended.comparison);
+                }
                 (Some(launch), all)
             }
         };
         let Some(judged) = judged else { return Ok(()) };
         let is_final = judged.purpose() == Purpose::Final;
-        let swept = is_final.then(|| self.ports.repository_at(&dispatch.head)).transpose()?;
+        let swept = is_final.then(|| self.ports.repository_at(judged.commit())).transpose()?;
         let guard = swept.and_then(|repository| self.policy.guard(repository.layout()));
         ended.breaches =
             guard.iter().flat_map(|it| it.check(&comparison)).map(|it| figures::breach(&it)).collect();
         if ended.gaps.is_empty() {
             ended.doubtful = doubtful(refresh, judged, &comparison, guard.as_ref());
+            ended.rechecks =
+                self.rechecks(refresh, judged, &comparison.doubtful_in_baseline(guard.as_ref()))?;
         }
         ended.results = (purpose == Purpose::Final).then_some(results);
         Ok(())
+    }
+
+    /// The old image's jobs for these points, where one run of this runner gave the baseline, as far as the budget goes.
+    fn rechecks(&self, refresh: &Refresh, judged: &Launch, points: &[&Pair]) -> Acted<Vec<Row>> {
+        let left = refresh.claim.budget.repeats.saturating_sub(refresh.repeats_made()) as usize;
+        if points.is_empty() || refresh.is_read_only() {
+            return Ok(Vec::new());
+        }
+        let base = self.ports.repository_at(&judged.head.base)?;
+        let mut families = self.families(refresh, &base)?;
+        let own = refresh
+            .claim
+            .baselines()
+            .filter(|it| matches!(it.source, Source::Measured(_) | Source::Refresh(_)));
+        let own = Vec::from_iter(own.map(|it| it.family.as_str()));
+        families.retain(|it| own.contains(&it.name()));
+        if families.is_empty() {
+            return Ok(Vec::new());
+        }
+        let jobs = inferx_baseline::job_for_each_point(
+            &matrix::sweep_together(&base, &families).map_err(Error::from)?,
+        );
+        let job_of = |pair: &&Pair| jobs.iter().find(|job| pair.is_measured_by(job)).cloned();
+        // A smoke run's speed decides nothing, short of a collapse.
+        let points = points.iter().filter(|pair| judged.purpose() == Purpose::Final || pair.has_collapsed());
+        Ok(points.filter_map(job_of).take(left).collect())
     }
 
     /// Makes the run of the old image the baseline of each family that had none.

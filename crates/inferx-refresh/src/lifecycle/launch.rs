@@ -23,6 +23,7 @@ impl Driver<'_> {
                 matrix::sweep_together(&base, &self.unmeasured(refresh, &base)?).map_err(Error::from)?
             }
             Purpose::Repeat => refresh.judged().ok_or(Halt::Overtaken)?.1.doubtful.clone(),
+            Purpose::Recheck => refresh.judged().ok_or(Halt::Overtaken)?.1.rechecks.clone(),
             Purpose::Smoke => matrix::smoke_together(&repository, &families).map_err(Error::from)?,
             Purpose::Final => {
                 let jobs = matrix::sweep_together(&repository, &families).map_err(Error::from)?;

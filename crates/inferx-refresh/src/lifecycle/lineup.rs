@@ -9,7 +9,12 @@ use inferx_registry::{CommitId, Digest, ImageRef, PortError};
 use inferx_report::pull::Serving;
 
 use super::{Acted, Driver};
-use crate::{Dispatch, diagnose::Sightings, journal::Refresh, serving::Lineup};
+use crate::{
+    Dispatch,
+    diagnose::Sightings,
+    journal::{Purpose, Refresh},
+    serving::Lineup,
+};
 
 /// An image, and the commit of its engine if that is known.
 type Image<'a> = (&'a ImageRef, Option<&'a CommitId>);
@@ -41,11 +46,16 @@ impl Driver<'_> {
     pub(super) fn baseline_serving(
         &self,
         refresh: &Refresh,
+        purpose: Purpose,
         dispatch: &Dispatch,
         seen: &Sightings,
     ) -> Acted<Serving> {
         let (claim, repository) = (&refresh.claim, self.ports.repository_at(&dispatch.head)?);
-        let families = self.unmeasured(refresh, &repository)?;
+        let families = if purpose == Purpose::Baseline {
+            self.unmeasured(refresh, &repository)?
+        } else {
+            self.families(refresh, &repository)?
+        };
         let mut beside: Vec<_> = families.iter().map(|it| old_image(refresh, it.name())).collect();
         let has_new = beside.iter().any(|(old, _)| is_target(refresh, old));
         let rivals = Vec::from_iter((!has_new).then_some((&claim.image, claim.new_commit.as_ref())));

@@ -150,10 +150,11 @@ fn after_passing(purpose: Purpose, ended: &Ended, full_sweep: Action) -> Action 
             return no_baseline(&Bilingual::join(ended.gaps.iter().take(3).cloned(), "; ", "").en);
         }
         _ if !ended.doubtful.is_empty() => return Action::Dispatch(Purpose::Repeat),
+        _ if !ended.rechecks.is_empty() => return Action::Dispatch(Purpose::Recheck),
         _ if !collapses.is_empty() => Cause::Collapsed(collapses),
         _ if !ended.gaps.is_empty() => Cause::Unverified(ended.gaps.clone()),
         // One without gaps has become part of the run that it repeats.
-        Purpose::Repeat => Cause::Unverified(ended.gaps.clone()),
+        Purpose::Repeat | Purpose::Recheck => Cause::Unverified(ended.gaps.clone()),
         Purpose::Smoke => return full_sweep,
         Purpose::Final if ended.breaches.is_empty() => Cause::Verified,
         Purpose::Final => Cause::Regressed(ended.breaches.clone()),

@@ -31,6 +31,9 @@ impl Driver<'_> {
                 shortfalls.retain(|it| !matches!(it, Shortfall::OtherImage(_)));
                 gaps.extend(output.faults.iter().cloned().map(Gap::Runner));
             }
+            Purpose::Recheck => {
+                shortfalls.retain(|it| matches!(it, Shortfall::Missing(_) | Shortfall::Failed(_)));
+            }
             Purpose::Smoke | Purpose::Repeat => {
                 // An older generator has no smoke mode, and runs more points and other evals.
                 shortfalls.retain(|it| {

@@ -111,17 +111,21 @@ pub(crate) fn outbreak(
     for (family, refresh) in on_image(journals, digest)
         .filter(|(_, it)| it.released.is_none_or(|at| now < at + policy.pace.memory))
     {
-        for failure in refresh.ended().filter_map(|it| it.diagnosis.as_ref()).filter(is_the_images) {
+        for failure in refresh.ended_on_target().filter_map(|it| it.diagnosis.as_ref()).filter(is_the_images)
+        {
             failures.entry(&failure.identity).or_insert((&failure.text, BTreeSet::new())).1.insert(family);
         }
     }
     // Until its refresh has an outcome, a repair is no other family's to take.
     let has_recovered = |family: &&str| {
-        let last =
-            on_image(journals, digest).find(|(name, it)| name == family && it.ended().next().is_some());
+        let last = on_image(journals, digest)
+            .find(|(name, it)| name == family && it.ended_on_target().next().is_some());
         last.is_some_and(|(_, it)| {
             it.cause.is_some()
-                && it.ended().next_back().is_some_and(|it| it.diagnosis.is_none() && it.proves_itself())
+                && it
+                    .ended_on_target()
+                    .next_back()
+                    .is_some_and(|it| it.diagnosis.is_none() && it.proves_itself())
         })
     };
     let (text, families) = failures

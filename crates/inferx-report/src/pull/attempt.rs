@@ -58,6 +58,8 @@ pub enum Purpose {
     Baseline,
     /// Doubtful points again.
     Repeat,
+    /// Doubtful points again, on the old image.
+    Recheck,
     /// The first smoke run.
     Initial,
     /// The smoke run of a repair: its number, and how many are allowed.
@@ -195,7 +197,7 @@ impl<'a> Attempt<'a> {
             )
         });
         // These runs are judged with another.
-        let is_judged = !matches!(self.purpose, Purpose::Baseline | Purpose::Repeat);
+        let is_judged = !matches!(self.purpose, Purpose::Baseline | Purpose::Repeat | Purpose::Recheck);
         let why = self.observations.and_then(|it| StartupChange::paragraph(&it.startup_changes));
         let has_regressions = is_judged && self.comparison.is_some_and(|it| it.verdict().has_regressions());
         let suspects = super::evidence::setting_changes(self.setting_changes).filter(|_| has_regressions);
@@ -236,6 +238,7 @@ impl Purpose {
         match self {
             Self::Baseline => say!("Baseline on the old image", "旧镜像基线"),
             Self::Repeat => say!("Doubtful points again", "重测存疑的点"),
+            Self::Recheck => say!("Doubtful points on the old image", "在旧镜像上重测存疑的点"),
             Self::Initial => say!("Initial attempt", "初次尝试"),
             Self::Repair(number, of) => say!("Repair {number}/{of}", "修复 {number}/{of}"),
             Self::Retry(number, of) => {
