@@ -21,7 +21,10 @@ Json = dict[str, Any]
 # These must be imported before anything is faked, or they would look for a real GPU.
 LIBRARIES = "torchvision torch._inductor.compile_fx transformers.modeling_utils transformers.processing_utils"
 # These know no GPU, so one import serves every group.
-SHARED = {"sglang": "aiohttp requests zmq", "vllm": "aiohttp fastapi openai.types.responses openai.types.chat requests zmq"}
+SHARED = {
+    "sglang": "aiohttp requests zmq",
+    "vllm": "aiohttp fastapi openai.types.responses openai.types.chat requests zmq",
+}
 MOST_NEW_STUBS = 8
 
 

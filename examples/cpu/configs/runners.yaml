@@ -1,0 +1,2 @@
+labels:
+  cpu: [cpu_0]
