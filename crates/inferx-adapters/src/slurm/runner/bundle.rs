@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use flate2::{Compression, write::GzEncoder};
 use inferx_config::{
-    matrix::{self, Row},
+    matrix::{self, Row, environment},
     repo::Repository,
 };
 use inferx_refresh::Dispatch;
@@ -12,7 +12,6 @@ use inferx_registry::{PortError, PortErrorKind};
 use tar::{Builder, Header, HeaderMode};
 
 use super::{
-    environment,
     request::Requests,
     site::{Site, slug},
 };

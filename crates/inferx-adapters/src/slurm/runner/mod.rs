@@ -4,7 +4,6 @@
 //! `TOKEN.ATTEMPT.ROW`. Nothing is kept anywhere else, so any process can take a run over.
 
 mod bundle;
-mod environment;
 mod folder;
 mod kept;
 mod request;

@@ -1,14 +1,14 @@
 //! What a row asks of `sbatch`.
 
 use inferx_config::{
-    matrix::{self, Row},
+    matrix::{self, Row, environment::worker_gpus},
     repo::{Cluster, Repository},
     yaml::Problem,
 };
 use inferx_refresh::preflight::Supply;
 use inferx_registry::PortError;
 
-use super::{environment::worker_gpus, site::Site};
+use super::site::Site;
 use crate::slurm::{Allocation, nodes::gpu_count};
 
 /// One line for each node of the given partitions, or of the default one.

@@ -6,10 +6,8 @@
 use std::collections::BTreeMap;
 
 use inferx_baseline::{Eval, Metric, Point, Results, State, Topology};
-use inferx_config::matrix::{self, Row};
+use inferx_config::matrix::{self, Row, environment::worker_gpus};
 use serde_json::{Map, Value, json};
-
-use super::environment::worker_gpus;
 
 type Object = Map<String, Value>;
 

@@ -3,11 +3,16 @@
 use std::env;
 
 use inferx_baseline::RunId;
-use inferx_config::{matrix::Row, repo::Repository};
+use inferx_config::{
+    matrix::{
+        Row,
+        environment::{additional_settings, is_variable},
+    },
+    repo::Repository,
+};
 use inferx_refresh::diagnose::Secrets;
 use inferx_registry::{PortError, PortErrorKind};
 
-use super::environment::{additional_settings, is_variable};
 use crate::slurm::{Allocation, Jobs, login::Login};
 
 /// What jobs inherit from the login node: what a shell, Slurm, environment modules, containers, the
