@@ -3,8 +3,11 @@
 #![no_main]
 
 mod deploy;
+mod engine;
 mod image;
 mod journal;
+mod log;
+mod results;
 mod shell;
 mod slurm;
 mod splice;
@@ -14,10 +17,13 @@ use std::{env, process, sync::LazyLock};
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 7] = [
+const TARGETS: [(&str, Target); 10] = [
     ("deploy", deploy::run),
+    ("engine", engine::run),
     ("image", image::run),
     ("journal", journal::run),
+    ("log", log::run),
+    ("results", results::run),
     ("shell", shell::run),
     ("slurm", slurm::run),
     ("splice", splice::run),
