@@ -11,4 +11,4 @@ for pair in 0.5.19:5.12.1 1.0.1:5.19.0; do
   "${install[@]}" --no-deps --python-version 3.12 --platform manylinux_2_34_x86_64 "sglang==${pair%:*}"
   "${install[@]}" "transformers==${pair#*:}"
 done
-HF_HOME=$CPU_ENGINES/hub "$python/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct --exclude '*/*'
+HF_HUB_CACHE=$CPU_ENGINES/hub "$python/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct --exclude '*/*'

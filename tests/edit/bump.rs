@@ -52,6 +52,7 @@ fn an_image_of_another_engine_or_for_other_gpus_is_refused() {
         ("sglang", "mi325x", "lmsysorg/sglang:v0.5.21-rocm720-mi30x", ""),
         ("sglang", "mi355x", "rocm/sgl-dev:v0.5.21", ""),
         ("dynamo-sglang", "gb300", "lmsysorg/sglang:v0.5.21", ""),
+        ("sglang", "gaudi", "lmsysorg/sglang:v0.5.21-rocm720-mi35x", "for AMD GPUs"),
         ("sglang", "lab", "lmsysorg/sglang:v0.5.21-rocm720-mi35x", ""),
         ("sglang", "mi355x", "vllm.example/team/serving:7", ""),
     ] {

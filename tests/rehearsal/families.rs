@@ -29,6 +29,14 @@ fn a_script_gives_one_command_for_each_distinct_row() {
 }
 
 #[test]
+fn a_hybrid_load_balancer_gets_its_ranks() {
+    let recipe = "schema: 2\nengine: vllm\nroles:\n  decode: {args: {data-parallel-size: 16, data-parallel-hybrid-lb: true}}\n";
+    let master = include_str!("../audit/multi-node.yaml").replace("dynamo-sglang", "dynamo-vllm");
+    let words = words(&cases(&master, "benchmarks/multi_node/srt-slurm-recipes/one.yaml", recipe)).concat();
+    assert!(words.contains("--data-parallel-size-local 8 --data-parallel-start-rank 0"), "{words}");
+}
+
+#[test]
 fn a_recipe_gives_one_for_each_role_with_what_the_launcher_adds() {
     let recipe = "schema: 2\nengine: sglang\nroles:\n  prefill: {args: {tp_size: 16, a: true, b: false}}\n  decode: {args: {c: [1, 2]}}\n";
     let cases = cases(

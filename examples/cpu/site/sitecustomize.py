@@ -7,7 +7,7 @@ from pathlib import Path
 import stubs
 
 # These would take the stubs for the real thing.
-for name in ("torchvision", "torch._inductor.compile_fx", "transformers.modeling_utils"):
+for name in "torchvision torch._inductor.compile_fx transformers.modeling_utils transformers.processing_utils".split():
     import_module(name)
 
 

@@ -7,12 +7,13 @@ use regex::Regex;
 
 use crate::{engine::Names, repo::Family};
 
+const OTHER: &str = "other hardware";
 /// Each table gives a name, and the words that stand for it in a runner or an image.
 /// The first that fits counts. SGLang and vLLM mark every build but the one for CUDA.
 const MAKERS: &[(&str, &str)] = &[
     ("AMD GPUs", r"rocm|mi\d{2,3}x|gfx\d+"),
     ("NVIDIA GPUs", r"cu\d+|cuda|tensorrt|tensorrtllm|trtllm|g?[abh][123]00|rtx|l40s?"),
-    ("other hardware", "cann|npu|xpu|tpu|musa|xeon|cpu|gaudi"),
+    (OTHER, "cann|npu|xpu|tpu|musa|xeon|cpu|gaudi"),
     ("NVIDIA GPUs", "lmsysorg/sglang:[^@]+|vllm/vllm-openai"),
 ];
 /// SGLang has one ROCm build for each of these.
@@ -78,7 +79,11 @@ fn between([family, framework, hardware]: [&str; 3], old: &str, image: &ImageRef
     // Some engines are installed on top of another one's image, so the present image counts too.
     let wanted = engines.find(&Names::spelled(&format!("{framework} {old}")));
     let maker = |text: &str| Vec::from_iter(makers.find(text).first().copied());
-    let own_maker = Some(maker(hardware)).filter(|it| !it.is_empty()).unwrap_or_else(|| maker(old));
+    let mut own_maker = maker(hardware);
+    // A GPU's image may serve on a CPU too, and the family's present one shows that.
+    if own_maker.iter().all(|it| *it == OTHER) {
+        own_maker.extend(maker(old));
+    }
     let own_generation = generations.find(&format!("{hardware} {old}"));
     differ(MisfitKind::Engine, &engines.find(&Names::spelled(&new)), &wanted)
         .or_else(|| differ(MisfitKind::Gpu, &maker(&new), &own_maker))

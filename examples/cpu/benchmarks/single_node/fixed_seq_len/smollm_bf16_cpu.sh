@@ -4,7 +4,7 @@ set -euo pipefail
 
 tag=${IMAGE%@*}
 release=$CPU_ENGINES/sglang-${tag##*:v}
-export PATH=$CPU_ENGINES/python/bin:$PATH HF_HOME=$CPU_ENGINES/hub HF_HUB_OFFLINE=1
+export PATH=$CPU_ENGINES/python/bin:$PATH HF_HUB_CACHE=$CPU_ENGINES/hub HF_HUB_OFFLINE=1
 export SGLANG_USE_CPU_ENGINE=1 SGLANG_CPU_OMP_THREADS_BIND=0 TORCHDYNAMO_DISABLE=1 OMP_NUM_THREADS=1
 
 RELEASE=$release PYTHONPATH=site:$CPU_ENGINES/harness:$release python3 -m sglang.launch_server \
