@@ -102,7 +102,7 @@ const PRYING: &str = r#"
 import os, socket
 with socket.socket() as client:
     connects = client.connect_ex(("127.0.0.1", PORT)) == 0
-raise ValueError(f"token={'HF_TOKEN' in os.environ} file={os.path.exists('FILE')} port={connects}")
+raise ValueError(f"variable={'HF_TOKEN' in os.environ} file={os.path.exists('FILE')} port={connects}")
 "#;
 
 #[test]
@@ -125,7 +125,7 @@ fn engine_code_reaches_no_variable_file_or_port_of_the_users() {
     wheel.finish().unwrap();
     let all = bench.verdicts("--file a.sh --gpu h200 --to lmsysorg/sglang:v0.0.1");
     fs::remove_dir_all(bench.cache.join("rehearsal/releases/sglang-0.0.1")).unwrap();
-    assert_says(&all["a.sh"], "unknown", "token=False file=False port=False", 1);
+    assert_says(&all["a.sh"], "unknown", "variable=False file=False port=False", 1);
 }
 
 #[test]

@@ -61,6 +61,9 @@ fn what_rests_on_the_machine_or_on_a_variable_that_is_not_given_stays_open() {
         ("A=$((OTHER * 2))", "?$((OTHER * 2))"),
         ("A=$((TP / 0))", "?$((TP / 0))"),
         ("A=$OTHER", "?$OTHER"),
+        ("A=1; let A=2", "?$A"),
+        ("A=(1 2); A[0]=3", "?$A"),
+        ("A=(1 2); unset 'A[0]'", "?$A"),
         ("A=${OTHER:-4}", "4"),
     ] {
         assert_eq!(follow(Given::some(variables()), &format!("{code}\nvllm serve $A\n")), words, "{code}");

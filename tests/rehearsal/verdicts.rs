@@ -1,10 +1,13 @@
 //! What is believed of an exception, and what is asked of the engine.
 
-use inferx_config::yaml::Location;
-use inferx_rehearsal::{Case, Phase, Start, Variable, Verdict};
+use std::sync::Arc;
+
+use inferx_audit::deploy::Reading;
+use inferx_config::{files::MemoryFiles, shell::Given, yaml::Location};
+use inferx_rehearsal::{Case, Gpu, Phase, Start, Variable, Verdict};
 use serde_json::{Value, json};
 
-use crate::{case, moved, passed, raised, rehearse};
+use crate::{NEW, case, moved, passed, raised, rehearse};
 
 const WORDS: &str =
     "--model-path org/model --tensor-parallel-size 8 --attention-backend trtllm_mla --nnodes 3";
@@ -137,4 +140,34 @@ fn secrets_and_what_belongs_to_the_machine_reach_no_job() {
     assert_eq!(rehearsed.verdict, Verdict::Accepted);
     assert_eq!(jobs[0].argv.join(" "), "--model-path org/model --port 8000");
     assert_eq!(Vec::from_iter(jobs[0].environment.keys()), ["SGLANG_A"]);
+}
+
+#[test]
+fn a_rejection_shows_no_secret() {
+    for message in [
+        "unrecognized arguments: --api-kee planted-value --tp 8",
+        "unrecognized arguments: --api-keys=planted-value",
+        r#"argument --nnodes: bad input_value='{"extra_con...ssword":"planted"},}'"#,
+    ] {
+        let Verdict::Rejected(it) = verdict(case(WORDS), &raised("parse", message)) else {
+            panic!("{message}")
+        };
+        assert!(it.message.starts_with(&message[..33]) && !it.message.contains("planted"), "{}", it.message);
+    }
+}
+
+#[test]
+fn a_branch_that_may_be_another_gpus_is_not_rejected() {
+    let launch = format!("python3 -m sglang.launch_server {WORDS}");
+    let verdict_of = |script: String| {
+        let (files, names) = (Arc::new(MemoryFiles::new().with("serve.sh", script)), ["serve.sh".to_owned()]);
+        let (reading, gpu) = (Reading::given(files, &names, Given::some([])), Gpu::named("h200").unwrap());
+        let case = Case::of_files(&reading, &names, gpu, None, |_| NEW.parse().unwrap()).remove(0);
+        verdict(case, &raised("resolve", "only on Blackwell"))
+    };
+    assert_unknown(
+        verdict_of(format!("if is_b200; then {launch}; else {launch} --other; fi")),
+        "this branch",
+    );
+    assert_eq!(verdict_of(format!("ready || exit\n{launch}")).as_str(), "rejected");
 }

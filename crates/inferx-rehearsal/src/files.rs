@@ -21,7 +21,14 @@ impl Case {
         target: impl Fn(Option<Engine>) -> ImageRef,
     ) -> Vec<Self> {
         let read = |found: &deploy::Command| {
-            let (command, target) = (command(found, gpu), target(Some(found.engine)));
+            let (mut command, target) = (command(found, gpu), target(Some(found.engine)));
+            let mut branches =
+                reading.commands().iter().filter(|it| it.is_conditional && it.file == found.file);
+            if found.is_conditional && branches.nth(1).is_some() {
+                command
+                    .doubt
+                    .get_or_insert("it is not known whether this branch is taken on this GPU".to_owned());
+            }
             let old = from.or(found.image.as_ref()).filter(|it| **it != target);
             Self { old: old.map(|it| (command.clone(), it.clone())), ..Self::new(command, target) }
         };

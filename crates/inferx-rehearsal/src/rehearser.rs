@@ -14,8 +14,9 @@ use inferx_registry::{Catalog, ImageRef, in_parallel};
 use serde_json::{Map, Value};
 
 use crate::{
-    Case, Change, Command, Job, Release, Reply, Stage, Start, Verdict, changes, request::Request,
-    verdict::judge,
+    Case, Change, Command, Job, Release, Reply, Stage, Start, Verdict, changes,
+    request::Request,
+    verdict::{judge, without_secrets},
 };
 
 /// Each takes about 1 GiB.
@@ -125,11 +126,11 @@ impl<'a> Rehearser<'a> {
             };
             Rehearsed {
                 case,
-                verdict,
+                verdict: verdict.without_secrets(),
                 release: new.as_ref().ok().map(|it| it.release.clone()),
                 old_release: old.as_ref().ok().map(|it| it.release.clone()),
                 is_approximate: new.iter().chain(old).any(|it| it.is_approximate),
-                changes: replies.changes(old, new),
+                changes: replies.changes(old, new).map_err(|why| without_secrets(&why)),
             }
         };
         cases.into_iter().zip(&sides).zip(verdicts).map(finish).collect()

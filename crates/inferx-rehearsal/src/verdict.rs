@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use inferx_audit::deploy::masked;
 use inferx_config::yaml::Location;
 use regex::Regex;
 
@@ -40,6 +41,22 @@ impl Verdict {
             Self::Unknown(_) => "unknown",
         }
     }
+
+    pub(crate) fn without_secrets(self) -> Self {
+        match self {
+            Self::Accepted => self,
+            Self::Rejected(it) => Self::Rejected(Rejection { message: without_secrets(&it.message), ..it }),
+            Self::Unknown(why) => Self::Unknown(without_secrets(&why)),
+        }
+    }
+}
+
+/// A mistyped flag no longer says that its value is a secret, so no long word that a parser was left with is shown.
+pub(crate) fn without_secrets(message: &str) -> String {
+    const LEFT: &str = "unrecognized arguments:";
+    static VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"([ =])[^\s-]\S{5,}"));
+    let (said, left) = message.split_at(message.find(LEFT).map_or(message.len(), |at| at + LEFT.len()));
+    masked(said) + &VALUE.replace_all(left, "$1…")
 }
 
 /// Exceptions that speak of the machine, wherever in the chain of causes they are.

@@ -33,6 +33,8 @@ pub struct Command {
     pub environment: Vec<Variable>,
     /// What may add to its words or its environment, and could not be read.
     pub doubts: Vec<Finding>,
+    /// Whether only some branches of a script start it.
+    pub is_conditional: bool,
     /// Its place among the reading's containers.
     pub(super) container: usize,
     /// Where the texts of its config files are, if all were found.

@@ -40,4 +40,6 @@ mod yaml;
 pub use auditor::{FileAuditor, Request};
 pub use command::{Command, Variable, Word};
 pub use reading::Reading;
+#[doc(hidden)]
+pub use secrets::masked;
 pub use survey::FileSurvey;

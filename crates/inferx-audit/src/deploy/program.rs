@@ -179,6 +179,7 @@ impl Reader {
             arguments,
             environment: scope.environment.0,
             doubts: scope.doubts.into_iter().chain(doubt).chain(unexpanded).collect(),
+            is_conditional: scope.is_conditional,
             container: scope.container,
             installs: scope.installs,
             configs: configs.unwrap_or_default(),

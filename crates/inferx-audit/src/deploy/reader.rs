@@ -75,6 +75,8 @@ pub(super) struct Scope {
     pub(super) installs: Vec<Text>,
     /// The scripts that lead to it, each with its container.
     pub(super) scripts: Vec<(usize, Option<Location>)>,
+    /// Whether only some branches of a script lead to it.
+    pub(super) is_conditional: bool,
     /// How many shells and containers it is in.
     pub(super) depth: usize,
 }

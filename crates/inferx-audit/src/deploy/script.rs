@@ -72,6 +72,7 @@ impl Reader {
         for (program, exports) in script.programs() {
             let words = Vec::from_iter(program.words.iter().filter_map(|it| self.argument(it, &text)));
             let mut scope = scope.clone();
+            scope.is_conditional |= program.conditional;
             scope.environment.extend(exports.iter().map(|it| self.export(it, &script, &text)));
             let input = program.input.as_ref().map(|it| self.here_document(it, &text));
             let filtered = words.iter().map(Argument::usual).filter(|it| script.deletes(it.text()));

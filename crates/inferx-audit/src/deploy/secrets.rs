@@ -13,7 +13,7 @@ const QUOTE: &str = r#"\\?["']?"#;
 const QUOTED: &str = r#"\\?"(?:[^"\\\n]|\\[^"\n])*\\?"|'[^'\n]*'"#;
 
 /// `text` with `…` for each secret. It has the same lines.
-pub(super) fn masked(text: &str) -> String {
+pub fn masked(text: &str) -> String {
     /// What the group of each matches is hidden.
     static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         let value = format!(r#"(?:{QUOTED}|["']?[^\s"']+)+"#);
@@ -36,6 +36,8 @@ pub(super) fn masked(text: &str) -> String {
             format!(r#"(?:\blogin\b[^\n;&|]*?|\bsshpass)\s-p *({value})"#),
             r#"(?i)\b(?:authorization|cookie)["']?: *["']?([^"'\r\n]+)"#.to_owned(),
             r#"(?i)\bbearer +([^\s"']+)"#.to_owned(),
+            // pydantic cuts the middle out of a value that it quotes.
+            r#"\.\.\.\w*["']: *["']([^"'\n]+)"#.to_owned(),
             r"\b((?:hf_|gh[pousr]_|github_pat_)\w{20,}|(?:sk|nvapi|glpat)-[\w-]{16,}|AKIA\w{16})".to_owned(),
         ];
         all.iter().map(|it| pattern(it)).collect()

@@ -70,6 +70,15 @@ impl Machine<'_> {
                 let names = rest.iter().filter_map(Word::literal).chain(["REPLY".into(), "MAPFILE".into()]);
                 names.for_each(|name| self.lose(&name, span));
             }
+            "let" => {
+                let name = |code: &str| {
+                    code.trim_start_matches(['+', '-'])
+                        .split(|c: char| !c.is_alphanumeric() && c != '_')
+                        .next()
+                        .map(str::to_owned)
+                };
+                rest.iter().filter_map(|it| name(&it.text())).for_each(|name| self.lose(&name, span));
+            }
             "printf" if rest.len() > 1 && rest[0].text() == "-v" => self.lose(&rest[1].text(), span),
             "printf"
                 if self.capturing

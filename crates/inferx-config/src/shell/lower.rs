@@ -107,9 +107,7 @@ impl Lowering {
             "variable_assignment" => out.extend(self.assignment(node).map(Statement::Assign)),
             "declaration_command" => self.declaration(node, out),
             "unset_command" => {
-                out.extend(
-                    children(node).into_iter().map(|name| Statement::Unset(self.span(name).text().into())),
-                );
+                out.extend(children(node).into_iter().map(|name| Statement::Unset(self.span(name))));
             }
             "if_statement" => self.conditional(node, out),
             "case_statement" => out.push(self.case(node)),

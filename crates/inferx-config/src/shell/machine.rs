@@ -204,7 +204,12 @@ impl<'a> Machine<'a> {
                     None => self.gap(GapKind::Generated, site),
                 }
             }
-            Statement::Unset(name) => self.set(name, Value::new()),
+            Statement::Unset(word) => match word.text().trim_matches(['"', '\'']).split_once('[') {
+                // Without given values, an array stands for all the words that it may hold.
+                Some(_) if self.given.is_none() => {}
+                Some((array, _)) => self.lose(array, word),
+                None => self.set(&word.text().trim_matches(['"', '\'']).into(), Value::new()),
+            },
             Statement::Delete(flag) => {
                 let printed = self.delete(flag, self.printed());
                 if self.capturing {
@@ -244,6 +249,7 @@ impl<'a> Machine<'a> {
         self.status = Some(true);
         let added = match value {
             Assigned::Scalar(parts) => self.scalar(parts),
+            Assigned::Element(_) if self.given.is_some() => return self.lose(name, site),
             Assigned::Element(parts) => [self.scalar(parts), vec![Piece::Break]].concat(),
             Assigned::Array(elements) => {
                 let words = self.words(elements);

@@ -24,7 +24,7 @@ pub(super) enum Statement {
     ExportWord(Span, Parts),
     /// `local -n`: one variable stands for another.
     Refer(Assignment),
-    Unset(Name),
+    Unset(Span),
     Call {
         span: Span,
         environment: Vec<Assignment>,
