@@ -120,6 +120,34 @@ fn an_earlier_release_may_be_in_the_project_s_other_repository() {
 }
 
 #[test]
+fn audit_writes_no_image_that_is_absent_and_moves_a_held_or_later_family_only_by_name() {
+    let Some(site) = Site::new("lmsysorg/sglang:v0.5.16", &["v0.5.16", "v0.5.19", "v0.5.21"], "") else {
+        return;
+    };
+    let master =
+        family("one", "lmsysorg/sglang:v0.5.16", "fp8") + &family("two", "lmsysorg/sglang:v0.5.21", "fp8");
+    site.sandbox.write("configs/nvidia-master.yaml", &master);
+    site.run(
+        "families = ['one']\nhold = 'wait'\n",
+        &["audit", "--all", "--to", "lmsysorg/sglang:v0.5.19", "--write"],
+    );
+    let write = |tag: &str| {
+        site.sandbox.inferx(&["audit", "one", "--write", "--to", &format!("lmsysorg/sglang:{tag}")])
+    };
+    assert!(write("v0.5.19-typo").exits(1).stderr.contains("does not exist"));
+    site.sandbox.write("configs/runners.yaml", "labels:\n  h200: [h200-a_0]\n  cluster:h200-a: [h200-a_0]\n");
+    site.registry.push(
+        "lmsysorg/sglang",
+        "v0.5.19-arm",
+        &Image { architectures: vec!["arm64"], ..Image::default() },
+    );
+    assert!(write("v0.5.19-arm").exits(1).stdout.contains("has no amd64 build"));
+    assert_eq!(site.sandbox.read("configs/nvidia-master.yaml"), master);
+    write("v0.5.19").exits(0);
+    assert_eq!(site.sandbox.read("configs/nvidia-master.yaml"), master.replace("0.5.16", "0.5.19"));
+}
+
+#[test]
 fn a_group_takes_the_newest_release_that_accepts_all_of_it() {
     let tags = ["v0.5.16", "v0.5.19", "v0.5.21", "v1.0.1"];
     let Some(site) = Site::new("lmsysorg/sglang:v0.5.16", &tags, "") else { return };

@@ -23,6 +23,10 @@ impl Cut<'_> {
         static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[{(]?([A-Za-z_]\w*)[})]?"));
         let (Step::Change(old, _) | Step::Delete(old) | Step::Add(old, _)) = step else { return Ok(()) };
         let (name, span) = (old.item.name.as_str(), old.location.span());
+        let is_renamed = matches!(step, Step::Change(_, new) if new.name != name);
+        if is_renamed && !old.item.is_flag() && texts.iter().any(|it| unsets(it, name)) {
+            return Err("it is also unset, under its old name".to_owned());
+        }
         let is_value = matches!(step, Step::Change(..))
             && !self.is_removal
             && !(self.text == named_in && self.range.contains(&span.start))
@@ -78,6 +82,14 @@ impl Cut<'_> {
             None => before.ends_with(['=', '-']) || before.ends_with(": ") || after.starts_with(')'),
         }
     }
+}
+
+/// Whether `unset` or `env -u` takes this variable away.
+fn unsets(text: &str, name: &str) -> bool {
+    static UNSET: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?m)^[^#\n]*?(?:\bunset[ =]([\w "'-]+)|\benv\b([^#\n]*\s-u[^#\n]*))"#));
+    let lists = UNSET.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
+    lists.flat_map(|it| it.as_str().split([' ', '"', '\''])).any(|word| word.trim_start_matches("-u") == name)
 }
 
 /// The text around one reference to a variable.

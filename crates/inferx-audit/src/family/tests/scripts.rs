@@ -100,3 +100,14 @@ fn explains_what_it_may_not_edit() {
     let rival = Case::script("sglang serve --disable-piecewise --graph-prefill full");
     assert_eq!(withheld(rival), Obstacle::Conflict("--graph-prefill".into()));
 }
+
+#[test]
+fn a_variable_that_is_also_unset_is_not_renamed() {
+    for rest in
+        ["if t; then unset A SGLANG_OLD; fi\nsglang serve", "sglang serve\nenv -u SGLANG_OLD sglang serve"]
+    {
+        let script = format!("export SGLANG_OLD=1\n{rest}");
+        let outcome = Case::script(&script).to("v0.5.21");
+        assert_eq!((outcome.text, outcome.audit.verdict()), (script, Verdict::Uncertain));
+    }
+}

@@ -170,7 +170,13 @@ impl Arguments {
                 Kind::NotAudited(Omission::NoSource(_) | Omission::Unreachable(_)) => Exit::NoAnswer,
                 _ => continue,
             };
-            return Err(Failure::new(exit, finding));
+            let unread = survey.audits.iter().filter(|it| it.unread().next().is_some()).count();
+            let more = if unread > 1 {
+                format!(" ({unread} families were not audited in full)")
+            } else {
+                String::new()
+            };
+            return Err(Failure::new(exit, format_args!("{finding}{more}")));
         }
         let mut standings = survey.without_successor.iter();
         if let Some((family, why)) = standings.clone().find(|(_, it)| it.failure().is_some()) {

@@ -128,7 +128,8 @@ impl fmt::Display for Overview<'_> {
         let shown = commonest(&mut rest);
         let mut table = Table::new(["Families", "Mended", "Cause", "Left in"]);
         for (headline, cause) in &shown {
-            let headline = cause.example.map_or(headline.clone(), |it| format!("{headline}, as for `{it}`"));
+            let longer = cause.example.map(|it| format!("{headline}, as for `{it}`"));
+            let headline = longer.filter(|it| it.chars().count() <= MAX_CHARS).unwrap_or(headline.clone());
             let cut = headline.char_indices().nth(MAX_CHARS).map(|(at, _)| format!("{}…", &headline[..at]));
             let example = match (cause.left.first(), cause.left.len()) {
                 (None, _) => String::new(),

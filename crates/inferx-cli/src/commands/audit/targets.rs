@@ -8,7 +8,7 @@ use std::{
 use indexmap::IndexSet;
 use inferx_app::{Context, wiring};
 use inferx_audit::{
-    engine::Engine,
+    engine::{Engine, Version},
     family::{Audit, Omission, Upgrade},
 };
 use inferx_config::{
@@ -16,11 +16,13 @@ use inferx_config::{
     repo::{Family, FamilyError, Repository},
     yaml::Problem,
 };
-use inferx_registry::{ImagePolicy, ImageRef, Proof, Provenance, Resolver, Standing, Status, in_parallel};
+use inferx_registry::{
+    ImagePolicy, ImageRef, PortErrorKind, Proof, Provenance, Resolver, Standing, Status, in_parallel,
+};
 
 use super::{Arguments, history};
 use crate::{
-    exit::{Failure, Result},
+    exit::{Exit, Failure, Result},
     output,
 };
 
@@ -40,11 +42,14 @@ pub(super) struct Targets<'a> {
 impl<'a> Targets<'a> {
     pub(super) fn find(context: &Context, repo: &'a Repository, args: &Arguments) -> Result<Self> {
         let mut targets = Self::default();
-        let families = match (&args.to, args.all) {
+        let mut families = match (&args.to, args.all) {
             (_, false) => wiring::repo::families(repo, &args.families)?,
             (Some(to), true) => able_to_run(context, repo, to)?,
             (None, true) => repo.families().iter().collect(),
         };
+        if let Some(to) = args.to.as_ref().filter(|_| args.write) {
+            keep_movable(context, args, to, &mut families)?;
+        }
         targets.omitted.extend(args.all.then(|| malformed(repo)).into_iter().flatten());
         let moves = match &args.to {
             Some(to) => families.into_iter().map(|family| (family, to.clone())).collect(),
@@ -72,6 +77,14 @@ impl<'a> Targets<'a> {
             let chosen = known.get(&to).filter(|_| args.to.is_none());
             if let Some(proof @ Proof::Mismatch { .. }) = chosen.map(|it| &it.proof) {
                 let why = Omission::Misfit(format!("the labels of {to} contradict its tag ({proof})"));
+                targets.omitted.push(Audit::omitted(family.name(), why, &family.location()));
+                continue;
+            }
+            let needed = Vec::from_iter(repo.clusters(family).iter().filter_map(|it| it.architecture()));
+            if let Some(lacking) =
+                known.get(&to).filter(|_| args.write).and_then(|it| it.lacks(&needed).pop())
+            {
+                let why = Omission::Misfit(format!("{to} has no {} build", lacking.as_str()));
                 targets.omitted.push(Audit::omitted(family.name(), why, &family.location()));
                 continue;
             }
@@ -117,6 +130,45 @@ impl<'a> Targets<'a> {
         }
         Ok(moves)
     }
+}
+
+/// Fails if the registry has no such image. A family that was not named in full stays if its policy forbids the
+/// image, or if it has a later release.
+fn keep_movable(
+    context: &Context,
+    args: &Arguments,
+    to: &ImageRef,
+    families: &mut Vec<&Family>,
+) -> Result<()> {
+    if !args.is_offline()
+        && let Err(error) = wiring::registry::registry(context)?.digest(to)
+        && error.kind() == PortErrorKind::NotFound
+    {
+        return Err(Failure::new(
+            Exit::No,
+            format_args!("nothing was written, since {to} does not exist: {error}"),
+        ));
+    }
+    let settings = &context.settings()?.images;
+    let (catalog, policies) = (settings.catalog()?, settings.policies()?);
+    let tag = catalog.read(to);
+    let release = |image: &ImageRef| {
+        let version = catalog.read(image)?.version()?.parse::<Version>().ok()?;
+        Some((catalog.project(image)?.name().to_owned(), version))
+    };
+    let must_stay = |family: &mut &Family| {
+        let Ok(own) = family.image() else { return false };
+        let is_later = release(&own).zip(release(to)).is_some_and(|(own, to)| own.0 == to.0 && own.1 > to.1);
+        let is_forbidden = !policies.policy_for(family.name(), &own).objections(tag.as_ref()).is_empty();
+        (is_later || is_forbidden) && !args.families.iter().any(|it| it == family.name())
+    };
+    let skipped = Vec::from_iter(families.extract_if(.., must_stay).map(Family::name)).join(", ");
+    if !skipped.is_empty() {
+        output::note(format_args!(
+            "note: these are held or on a later release, and move only if you name them: {skipped}"
+        ));
+    }
+    Ok(())
 }
 
 /// The families that run the target's engine on the target's kind of GPU.
