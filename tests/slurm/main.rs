@@ -4,6 +4,7 @@
 
 mod branch;
 mod capacity;
+mod earlier_release;
 mod endings;
 mod groups;
 mod lab;
