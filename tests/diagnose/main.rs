@@ -61,6 +61,26 @@ fn a_real_server_that_never_became_ready_is_not_healthy() {
 }
 
 #[test]
+fn a_server_that_dies_after_it_was_ready_is_not_healthy_and_a_prompt_is_no_error() {
+    let error = |line: &str| {
+        let log = format!("The server is fired up and ready to roll!\n{line}\n");
+        Diagnoser::default().read("server.log", log.as_bytes()).unwrap().error().map(|it| it.text.clone())
+    };
+    for line in [
+        "SIGQUIT received. signum=None, frame=None. It usually means one child failed.",
+        "Subprocess scheduler_0 (pid=123) crashed with exit code -9. Triggering SIGQUIT for cleanup...",
+        "mpirun noticed that process rank 1 with PID 0 on node n1 exited on signal 9 (Killed).",
+        "MPI_ABORT was invoked on rank 2 in communicator MPI_COMM_WORLD",
+        "RuntimeError: bad args Namespace(model=1)",
+        "RuntimeError: Command '['sglang', '--api-key', 'planted-key']' failed",
+        "RuntimeError: curl -u bob:planted-key failed",
+    ] {
+        assert!(error(line).is_some_and(|it| !it.contains("planted")), "{line}");
+    }
+    assert_eq!(error("Finish: obj=GenerateReqInput(text='why RuntimeError: CUDA out of memory')"), None);
+}
+
+#[test]
 fn a_healthy_log_matches_nothing_and_reports_what_is_new() {
     let sandbox = Sandbox::new();
     sandbox.write("job.log", stamped(&[STARTUP, &SERVING.repeat(500), TEARDOWN]));
@@ -70,6 +90,8 @@ fn a_healthy_log_matches_nothing_and_reports_what_is_new() {
         assert_eq!(document.get(key), Some(&Value::Null), "{document}");
     }
     insta::assert_snapshot!(sandbox.inferx(&["diagnose", "job.log", "--since", "old.log"]), @r"
+    --- stderr
+    note: the start-ups were not compared, since the logs on one side show none
     --- stdout
     No error found.
     Mean speculative accept length: 2.50
@@ -92,6 +114,7 @@ fn the_cause_in_a_server_log_beats_the_job_log_and_a_cancelled_sibling() {
       node: gpu-11
       path: /raid/m
       signature: missing-weights
+    Next: Stage the weights, the tokenizer or the mount on every node, and run it again.
     --- exit 1
     ");
     sandbox.inferx(&["diagnose", "run/a-sibling.txt"]).exits(0);

@@ -505,3 +505,17 @@ fn a_baseline_point_that_the_family_has_lost_is_found_before_any_run() {
     assert!(cause.sentence().en.contains("c16"), "{cause:?}");
     assert_eq!((world.runs.attempts().0, world.forge.pulls().len()), (0, 0));
 }
+
+#[test]
+fn copies_of_a_repository_that_begin_at_one_time_share_no_run() {
+    let tokens = Arc::new(std::sync::Mutex::new(std::collections::BTreeSet::new()));
+    for origin in ["one", "two"] {
+        let seen = tokens.clone();
+        let world = World::new(move |it, _| {
+            seen.lock().unwrap().insert(it.token.clone());
+            passing(it)
+        });
+        world.with_policy(|it| it.with_origin(origin)).refresh(FAMILY);
+    }
+    assert_eq!(tokens.lock().unwrap().len(), 4);
+}

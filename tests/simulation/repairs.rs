@@ -90,6 +90,28 @@ fn a_repair_never_swings_back() {
 }
 
 #[test]
+fn no_repair_holds_the_server_below_a_points_concurrency() {
+    let fault = |it: &str| value(it, "max-running-requests").is_none().then_some(KERNEL);
+    let caps = Rewriter(|_, it| it.replace("    env:", "      max-running-requests: 15\n    env:"));
+    let said = world(&[], fault).0.with_repairer(caps).refresh(FAMILY).cause.unwrap().sentence().en;
+    assert!(said.contains("below the concurrency of 16"), "{said}");
+
+    let suffices = Rewriter(|_, it| it.replace("    env:", "      max-running-requests: 16\n    env:"));
+    let body = world(&[], fault).0.with_repairer(suffices).refresh(FAMILY).pull_request.unwrap().body;
+    assert!(body.contains("(validated)") && body.contains("max-running-requests 16"), "{body}");
+}
+
+#[test]
+fn a_server_that_ran_out_of_memory_is_not_validated_by_its_jobs_exit_code() {
+    let log = format!("The server is fired up and ready to roll!\n{NO_MEMORY}");
+    let world =
+        World::new(move |it, _| Script { logs: vec![("server.log".into(), log.clone())], ..passing(it) });
+    let summary = world.refresh(FAMILY);
+    assert_eq!(summary.outcome(), Some(Outcome::Failed));
+    assert!(summary.cause.unwrap().sentence().en.contains("ran out of memory while it served"));
+}
+
+#[test]
 fn a_kernels_fault_gets_no_repair_of_memory() {
     let (world, seen) = world(&["mem-fraction-static: 0.92"], |_| Some(KERNEL));
     assert_eq!(

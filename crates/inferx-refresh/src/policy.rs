@@ -39,6 +39,7 @@ pub struct Policy {
     job_settings: BTreeMap<String, Vec<String>>,
     pub(crate) branch_prefix: String,
     pub(crate) title_prefix: String,
+    pub(crate) origin: String,
     pub(crate) handoff_label: String,
     pub(crate) reuse_command: Option<String>,
     pub(crate) languages: Languages,
@@ -94,6 +95,7 @@ impl Default for Policy {
             job_settings: BTreeMap::new(),
             branch_prefix: Self::BRANCH_PREFIX.to_owned(),
             title_prefix: String::new(),
+            origin: String::new(),
             handoff_label: "inferx-handoff".to_owned(),
             reuse_command: None,
             languages: Languages::default(),
@@ -164,6 +166,9 @@ impl Policy {
         with_branch_prefix(prefix: impl Into<String>) => branch_prefix;
         /// Sets what titles start with. Default: nothing.
         with_title_prefix(prefix: impl Into<String>) => title_prefix;
+        /// Sets what tells this driver from that of another copy of the repository, such as its path. Its hash goes
+        /// into the names of runs, so that two copies which begin in one second on one runner share none.
+        with_origin(origin: impl Into<String>) => origin;
         /// Sets the label by which a maintainer takes a pull request over. Default: `inferx-handoff`.
         with_handoff_label(label: impl Into<String>) => handoff_label;
         /// Sets the command, such as `/use`, that is posted once with the verified run. Default: none.

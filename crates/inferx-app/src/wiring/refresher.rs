@@ -188,6 +188,7 @@ pub(crate) fn try_settings(context: &Context, repository: &Repository) -> Result
 fn policy(context: &Context) -> Result<Policy> {
     let settings = context.settings()?;
     let mut policy = Policy::default()
+        .with_origin(format!("{} {}", context.root()?.display(), std::process::id()))
         .with_branch_prefix(branch_prefix(context)?)
         .with_images(settings.images.policies()?)
         .with_catalog(settings.images.catalog()?)

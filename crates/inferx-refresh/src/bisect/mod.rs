@@ -159,7 +159,13 @@ impl<'a> Bisector<'a> {
             return Err(rejected("the family has no point to measure").into());
         }
         Ok(Scope {
-            id: short_hash(&[&request.family, &"bisect", &self.now.to_string(), &self.journal.position()]),
+            id: short_hash(&[
+                &request.family,
+                &"bisect",
+                &self.now.to_string(),
+                &self.journal.position(),
+                &self.policy.origin,
+            ]),
             job_settings: self.policy.job_settings_hash(&subject.clusters),
             thresholds: self.policy.thresholds,
             master: master(&repository, family).to_owned(),

@@ -39,7 +39,9 @@ static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
         r#"|(\bbearer |\bauthorization['"]?[:=] ?['"]?(?:basic |token |bearer )?)[\w.~+/=-]{6,}"#,
         r"|([?&][\w-]*(?:sig|signature|credential|token|key)=)[^\s&]+",
         r#"|((?:(?:_|\b)token(?:_id)?|secret\w*|passw(?:or)?d|(?:api|access|private)[_-]?key)['"]?(?:=|: ?)['"]?)[^\s'",]{6,}"#,
-        r"|(--[\w-]*(?:token|secret|password|api-key) )[^\s-]\S*",
+        r"|(--[\w-]*(?:token|secret|password|api[_-]key) )[^\s-]\S*",
+        r#"|(--[\w-]*(?:token|secret|password|api[_-]key)['"], ?['"])[^-'"][^'"]*"#,
+        r"|(\s(?:-u|--user)[ =][^\s:]+:)[^\s\d]\S*",
     ))
 });
 

@@ -44,7 +44,7 @@
     - '\bfall(ing|s) back (to|on)\b|, (skipping|continuing|ignoring)\b|will be (disabled|skipped|unavailable)'
     - "pip's dependency resolver does not currently|, but you have \\S+ which is incompatible|, which is not installed"
     - 'Unable to register cu\w+ factory|computation placer already registered'
-    - 'server_args=ServerArgs\(|non-default args:|(?-i:\bNamespace\(\w+=)'
+    - 'server_args=ServerArgs\(|non-default args:|(?-i:(^|\] |[:=] ?)Namespace\(\w+=)|(Receive|Finish): obj=\w+ReqInput\('
     - 'couldn.t chdir to .* going to /tmp|\bpmix\w*.*(can.?not load|incorrect)|\berror: mpi/pmix'
     - '\b(errors?|failed( requests)?|failures?)"?\s*[:=]\s*(0|none|null|false|\[\]|\{\})\s*([,;|)}]|$)'
     - '"(prompt|content|text|generated_text|resps)":'
@@ -325,6 +325,7 @@
     - 'EngineDeadError|Engine ?core (initialization failed|failed to start|encountered)|WorkerProc (initialization )?failed|Engine process failed'
     - 'Received sigquit|scheduler (is dead|died)|died unexpectedly|ChildFailedError|CalledProcessError|Executor worker (returned|died)|RuntimeError: cancelled'
     - 'See (root cause|stack trace)|Initial test run failed|Health check failed|Initialization failed\. warmup error|Error in sys\.excepthook'
+    - 'SIGQUIT received|crashed with exit code|mpirun (noticed|detected) that|MPI_ABORT was invoked'
     - 'srun: error: \S+ tasks? |\b\d+ Killed  |^Killed$'
 
 - id: run-failed

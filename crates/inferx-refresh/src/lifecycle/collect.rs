@@ -12,7 +12,7 @@ use inferx_report::{
 use super::{Acted, Driver, Halt};
 use crate::{
     Dispatch, LogVisitor, Run, RunOutput, RunState,
-    diagnose::{Class, Reading},
+    diagnose::{Class, Phase, Reading},
     journal::{Ended, Event, Purpose, Refresh},
 };
 
@@ -60,6 +60,9 @@ impl Driver<'_> {
         if let Some(Serving::Contradicted(sighting)) = &observations.serving {
             gaps.insert(0, Gap::OtherEngine(sighting.clone()).sentence());
         }
+        let crash =
+            reading.error().filter(|it| it.signature == "gpu-memory" && it.phase == Some(Phase::Serving));
+        gaps.extend(crash.filter(|_| passed).map(|it| Gap::OutOfMemory(it.text.clone()).sentence()));
         if matches!(old_serving, Serving::Contradicted(_)) {
             let Bilingual { en, zh, .. } = old_serving.evidence();
             gaps.insert(

@@ -37,7 +37,10 @@ impl Driver<'_> {
         let (request, repository) = (self.repair_request(refresh, ended, &tree)?, tree.repository()?);
         let names = claim.subject.families(self.journal.family());
         let audit = AuditRepairer { repository: &repository, ports: self.ports, policy: self.policy, claim };
-        let [siblings, own] = self.fixes(refresh, ended, &repository)?;
+        let jobs = matrix::sweep_together(&repository, &self.families(refresh, &repository)?)
+            .map_err(Error::from)?;
+        let concurrency = jobs.iter().flat_map(|job| job.concurrencies()).max().unwrap_or(0).into();
+        let [siblings, own] = self.fixes(refresh, ended, &repository, concurrency)?;
         // A repairer that has answered this failure would give the same answer again.
         let has_answered = refresh.answered().any(|(failure, repair)| {
             matches!(repair.change, Change::Patch(_))
@@ -49,6 +52,7 @@ impl Driver<'_> {
             ports: self.ports,
             refresh,
             names: &names,
+            concurrency,
             tree: &tree,
             repository: &repository,
         };
@@ -80,6 +84,7 @@ impl Driver<'_> {
         refresh: &Refresh,
         ended: &Ended,
         repository: &Repository,
+        concurrency: u64,
     ) -> Acted<[Vec<Source<'static>>; 2]> {
         let families = self.families(refresh, repository)?;
         let lead = families.first().and_then(|it| Some((it.hardware(), Engine::named(it.framework())?)));
@@ -89,12 +94,11 @@ impl Driver<'_> {
         let Some((diagnosis, (gpu, engine))) = ended.diagnosis.as_ref().zip(lead).filter(|_| can_run) else {
             return Ok(Default::default());
         };
-        let jobs = matrix::sweep_together(repository, &families).map_err(Error::from)?;
         let failure = Failure {
             diagnosis,
             engine,
             gpu,
-            concurrency: jobs.iter().flat_map(|job| job.concurrencies()).max().unwrap_or(0).into(),
+            concurrency,
             choices: &ended.choices,
             changes: [&ended.observations.startup_changes[..], &refresh.claim.changed_defaults].concat(),
         };

@@ -20,6 +20,8 @@ pub(super) struct Vetter<'a> {
     pub(super) ports: &'a Ports,
     pub(super) refresh: &'a Refresh,
     pub(super) names: &'a [&'a str],
+    /// The most requests that any point sends at once.
+    pub(super) concurrency: u64,
     /// The candidate as it failed, and its files.
     pub(super) tree: &'a Tree,
     pub(super) repository: &'a Repository,
@@ -43,6 +45,13 @@ impl Vetter<'_> {
                 format!("它会撤销 {undone}"),
             )));
         }
+        if let Some(cap) = edits.iter().find(|it| repair::caps_concurrency(it, self.concurrency)) {
+            let most = self.concurrency;
+            return Ok(Err(Bilingual::new(
+                format!("{cap} would hold the server below the concurrency of {most}"),
+                format!("{cap} 会使服务端的并发低于 {most}"),
+            )));
+        }
         let (change, settings) = match change {
             Change::Settings(..) if edits.is_empty() => {
                 return Ok(Err(Bilingual::new(
@@ -52,6 +61,10 @@ impl Vetter<'_> {
             }
             Change::Settings(_, reason) => (Change::Settings(edits.clone(), reason), edits.clone()),
             Change::Migrations(_) => (change, Vec::new()),
+            Change::Patch(summary) if !edits.is_empty() => {
+                let named = Vec::from_iter(edits.iter().map(SettingEdit::to_string)).join(", ");
+                (Change::Patch(format!("{} ({named})", summary.trim_end_matches('.'))), edits.clone())
+            }
             change => (change, edits.clone()),
         };
         let (before, after) = (self.audits(self.repository)?, self.audits(&repository)?);

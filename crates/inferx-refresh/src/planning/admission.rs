@@ -85,7 +85,13 @@ impl Case<'_, '_> {
         let (time, place) = (self.now.to_string(), self.journal.position());
         let smoke = memory::passed_smoke(&self.journal, &self.subject, &new.digest, &migration.diff);
         Some(Claim {
-            id: short_hash(&[&candidate.family, &candidate.base.as_str(), &time, &place]),
+            id: short_hash(&[
+                &candidate.family,
+                &candidate.base.as_str(),
+                &time,
+                &place,
+                &self.planner.policy.origin,
+            ]),
             master: candidate.master,
             base: candidate.base,
             branch: candidate.branch,

@@ -16,7 +16,7 @@ pub(crate) use self::{
     defaults::rehearsed_changes,
     fix::Fix,
     precedent::{known_repairs, outbreak},
-    vetting::{new_faults, swings_back},
+    vetting::{caps_concurrency, new_faults, swings_back},
 };
 pub use precedent::KnownRepair;
 

@@ -82,6 +82,11 @@ impl Rules {
         self.known.iter().filter_map(|rule| self.fix(rule, failure))
     }
 
+    /// The spellings of a setting in every engine.
+    pub(super) fn names_of(&self, setting: &str) -> impl Iterator<Item = &String> {
+        self.settings.get(setting).into_iter().flat_map(BTreeMap::values).flatten()
+    }
+
     pub(super) fn is_cache_too_small(&self, failure: &Failure<'_>) -> bool {
         self.small_cache.iter().any(|rule| rule.stated(&failure.diagnosis.text).is_some())
     }

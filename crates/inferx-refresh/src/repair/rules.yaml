@@ -69,6 +69,7 @@ small-cache:
   - id: higher-fraction
     says: &small-cache >-
       No available memory for the cache|larger than the (available KV cache|maximum number of tokens)|leaves? no (GPU )?(memory|room) for
+      |exceeds available \w+ cache blocks|smaller number for .--max-running-requests
       |cache is too small|(raise|increas(e|ing)) .?(--)?(mem.fraction|gpu.memory.util|free_gpu_memory)
     setting: fraction
     value: { by: 0.03, limit: 0.95 }

@@ -24,6 +24,8 @@ pub enum Gap {
     TagMoved,
     /// This shows that the target did not serve it.
     OtherEngine(Sighting),
+    /// A server ran out of GPU memory while it took requests, with this line, though its job ended well.
+    OutOfMemory(String),
     /// The runner found this fault.
     Runner(String),
 }
@@ -44,6 +46,11 @@ impl Gap {
             Self::OtherMatrix => {
                 say!("The sweep's jobs are not the family's matrix", "sweep 的任务与该配置的矩阵不一致")
             }
+            Self::OutOfMemory(line) => say!(
+                "A server ran out of memory while it served: {line}",
+                "服务端在处理请求时显存不足：{line}",
+                line = Bilingual::same(line)
+            ),
             Self::TagMoved => {
                 say!("The image's tag has moved since it was chosen", "镜像标签在选定后已指向其他摘要")
             }
