@@ -66,6 +66,6 @@ fn judge_run(snapshot: &Snapshot, listing: &str) {
     assert!(due.len() <= 2 && (due.is_empty() || !state.has_ended()), "{due:?} are due in {state:?}");
     for key in snapshot.failures() {
         assert!(snapshot.must_stop() && !due.contains(&key.row));
-        snapshot.epitaph(key);
+        snapshot.how_it_ended(key);
     }
 }

@@ -8,7 +8,10 @@ use std::{env, time::Duration};
 use inferx_refresh::diagnose::Secrets;
 use inferx_registry::{PortError, PortErrorKind};
 
-use super::cluster::Cluster;
+use super::{
+    cluster::Cluster,
+    nodes::{LIST_NODES, Nodes},
+};
 use crate::process::Process;
 
 const SECRET_PREFIXES: [&str; 5] = ["GITHUB_", "GH_", "ACTIONS_", "KLAUD_", "INFERX_"];
@@ -54,6 +57,13 @@ impl Login<'_> {
     /// Only fixed text is ever code: everything else is an argument.
     pub(super) fn script(&self, script: &'static str) -> Call<'_> {
         Call { login: self, script, args: Vec::new(), input: Vec::new(), timeout: Duration::from_secs(120) }
+    }
+
+    pub(super) fn nodes(&self) -> Result<Nodes, PortError> {
+        let lists = [self.cluster.partitions.join(","), self.cluster.exclude.join(",")];
+        let listing = self.script(LIST_NODES).args(lists).text()?;
+        let unreadable = "sinfo printed a line that is not in the format it was asked for";
+        Nodes::parse(&listing).ok_or_else(|| self.error(PortErrorKind::Malformed, unreadable))
     }
 
     pub(super) fn error(&self, kind: PortErrorKind, message: impl Into<String>) -> PortError {

@@ -3,13 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use inferx_refresh::{NodeCounts, preflight::Supply};
-use inferx_registry::{PortError, PortErrorKind};
-
-use super::login::Login;
 
 /// One line a node and partition, then the excluded nodes. With no width given, no field is cut.
 /// Without `--local`, a federation may list its other clusters' nodes too.
-const LIST_NODES: &str = r#"sinfo --local --noheader --Node ${1:+"--partition=$1"} --format='%N|%T|%a|%m|%G|%R' || exit
+pub(super) const LIST_NODES: &str = r#"sinfo --local --noheader --Node ${1:+"--partition=$1"} --format='%N|%T|%a|%m|%G|%R' || exit
 [[ -z $2 ]] || scontrol show hostnames "$2" | sed 's/^/!/'"#;
 
 /// Each node once, by name. Where Slurm knows of GPUs, nodes without any are left out.
@@ -43,15 +40,6 @@ enum Service {
     Away,
     /// Down, drained or excluded: no job will land on it.
     Out,
-}
-
-impl Login<'_> {
-    pub(super) fn nodes(&self) -> Result<Nodes, PortError> {
-        let lists = [self.cluster.partitions.join(","), self.cluster.exclude.join(",")];
-        let listing = self.script(LIST_NODES).args(lists).text()?;
-        let unreadable = "sinfo printed a line that is not in the format it was asked for";
-        Nodes::parse(&listing).ok_or_else(|| self.error(PortErrorKind::Malformed, unreadable))
-    }
 }
 
 impl Nodes {
