@@ -59,6 +59,9 @@ fn kibibytes(process: &str) -> u64 {
     let own = read("smaps_rollup")
         .lines()
         .find_map(|it| it.strip_prefix("Pss:")?.split_whitespace().next()?.parse().ok());
-    own.unwrap_or(0)
-        + read(&format!("task/{process}/children")).split_whitespace().map(kibibytes).sum::<u64>()
+    // Each thread lists the children that it started.
+    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let children: String =
+        threads.filter_map(|it| fs::read_to_string(it.path().join("children")).ok()).collect();
+    own.unwrap_or(0) + children.split_whitespace().map(kibibytes).sum::<u64>()
 }
