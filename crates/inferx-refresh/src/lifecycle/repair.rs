@@ -34,7 +34,8 @@ impl Driver<'_> {
 
     fn find_repair(&self, refresh: &Refresh, ended: &Ended) -> Acted<Edit> {
         let (claim, tree) = (&*refresh.claim, self.tree(refresh, refresh.base())?);
-        let (request, repository) = (self.repair_request(refresh, ended, &tree)?, tree.repository()?);
+        let repository = tree.repository()?;
+        let request = self.repair_request(refresh, ended, &tree, &repository)?;
         let names = claim.subject.families(self.journal.family());
         let audit = AuditRepairer { repository: &repository, ports: self.ports, policy: self.policy, claim };
         let jobs = matrix::sweep_together(&repository, &self.families(refresh, &repository)?)
@@ -113,8 +114,14 @@ impl Driver<'_> {
         Ok([siblings.map(source).collect(), failure.fixes().into_iter().map(source).collect()])
     }
 
-    fn repair_request(&self, refresh: &Refresh, ended: &Ended, tree: &Tree) -> Acted<RepairRequest> {
-        let (claim, repository) = (&refresh.claim, &tree.repository()?);
+    fn repair_request(
+        &self,
+        refresh: &Refresh,
+        ended: &Ended,
+        tree: &Tree,
+        repository: &Repository,
+    ) -> Acted<RepairRequest> {
+        let claim = &refresh.claim;
         let mut request = RepairRequest::new(
             claim.subject.lead(self.journal.family()),
             claim.subject.old_image.clone(),

@@ -114,7 +114,7 @@ impl Vetter<'_> {
     }
 
     fn families<'r>(&self, repository: &'r Repository) -> Vec<&'r Family> {
-        self.names.iter().filter_map(|name| repository.family(name).ok()).collect()
+        repair::found(repository, self.names)
     }
 
     fn audits(&self, repository: &Repository) -> Acted<Vec<Audit>> {

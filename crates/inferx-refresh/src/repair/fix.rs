@@ -83,7 +83,7 @@ impl Fix {
     }
 }
 
-pub(super) fn found<'r>(repository: &'r Repository, families: &[&str]) -> Vec<&'r Family> {
+pub(crate) fn found<'r>(repository: &'r Repository, families: &[&str]) -> Vec<&'r Family> {
     families.iter().filter_map(|name| repository.family(name).ok()).collect()
 }
 

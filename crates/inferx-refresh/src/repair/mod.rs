@@ -14,7 +14,7 @@ use inferx_report::pull::StartupChange;
 
 pub(crate) use self::{
     defaults::rehearsed_changes,
-    fix::Fix,
+    fix::{Fix, found},
     precedent::{known_repairs, outbreak},
     vetting::{caps_concurrency, new_faults, swings_back},
 };
