@@ -34,7 +34,8 @@ fn job_id(sweep: &Sweep) -> String {
 #[track_caller]
 fn assert_runs_again(sweep: &Sweep) {
     let run = sweep.end();
-    assert_eq!(sweep.job_states(&run), [RunState::Cancelled]);
+    let log = fs::read_to_string(sweep.lab.work_dir().join(TOKEN).join("attempt-1/job-1/job.log")).unwrap();
+    assert_eq!(sweep.job_states(&run), [RunState::Cancelled], "{log}");
     assert!(sweep.runner.output(&sweep.dispatch, &run).unwrap().results.is_empty());
     sweep.unset("after");
     sweep.runner.rerun(&sweep.dispatch, &run).unwrap();

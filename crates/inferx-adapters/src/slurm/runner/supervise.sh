@@ -44,10 +44,14 @@ launch() {
 }
 
 # Whether Slurm cancelled more steps than the command stopped itself, through scancel or its srun.
+# The step's node may say so twice, and srun says it too if the step was killed.
 has_lost_step() {
-  count() { LC_ALL=C sed '/inferx: the launch command calls scancel/q' "$here/job.log" | grep -acE "$1"; }
-  (($(count '\*\*\* STEP \S+ ON \S+ CANCELLED AT \S+ (\*|DUE to SIGNAL)') >
-    $(count 'srun: .*(forcing job termination|sending Ctrl-C|Terminating (StepId|job step))')))
+  said() { LC_ALL=C sed '/inferx: the launch command calls scancel/q' "$here/job.log" | LC_ALL=C grep -aoE "$1"; }
+  local by_node by_srun own
+  by_node=$(said '\*\*\* STEP \S+ ON \S+ CANCELLED AT \S+ (\*|DUE to SIGNAL)' | cut -d ' ' -f 3 | sort -u | wc -l)
+  by_srun=$(said 'srun: Job step aborted' | wc -l)
+  own=$(said 'srun: .*(forcing job termination|sending Ctrl-C|Terminating (StepId|job step))' | wc -l)
+  ((by_node > own || by_srun > own))
 }
 
 # Waits for the command. If it must stop, its process group gets 20 seconds to tidy up.
