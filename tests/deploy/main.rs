@@ -1,6 +1,7 @@
 //! `inferx audit --file` against the real wheels of SGLang and Dynamo, and its reader on files in memory.
 
 mod command;
+mod platforms;
 mod reading;
 mod safety;
 mod writing;

@@ -204,3 +204,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_value_that_is_cut_at_other_separators_is_not_known() {
+    let is_known = |start: &str| {
+        let reading = read("a.sh", &format!("F=--tp,2; {start}; vllm serve m $F"));
+        reading.commands()[0].arguments.iter().all(|it| it.is_known())
+    };
+    assert_eq!(["IFS=,", "IFS=:", "IFS=, read -r A B"].map(is_known), [false, true, true]);
+}

@@ -8,5 +8,5 @@ pub fn read_text(source: impl Read, limit: u64) -> io::Result<String> {
     if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(io::Error::other(format!("larger than {} MiB", limit >> 20)));
     }
-    String::from_utf8(bytes).map_err(|_| io::Error::other("not UTF-8: save it again in that encoding"))
+    String::from_utf8(bytes).map_err(|_| io::Error::other("not UTF-8: save it as UTF-8"))
 }

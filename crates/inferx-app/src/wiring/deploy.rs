@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io,
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -111,13 +111,24 @@ impl Files for Inputs {
         if let Some((_, bytes)) = self.piped.iter().find(|(name, _)| name == path) {
             return Ok(Some(Arc::clone(bytes)));
         }
-        let is_inside =
-            |real: &PathBuf| real.is_file() && self.roots.iter().any(|root| real.starts_with(root));
-        let Some(real) = Path::new(path).canonicalize().ok().filter(is_inside) else { return Ok(None) };
-        let text = File::open(real).and_then(|it| read_text(it, MAX_BYTES));
-        let text =
-            text.map_err(|error| PortError::new(PortErrorKind::Rejected, "files", error.to_string()))?;
-        Ok(Some(text.as_bytes().into()))
+        let refusal = |why: String| PortError::new(PortErrorKind::Rejected, "files", why);
+        let is_inside = |real: &Path| self.roots.iter().any(|root| real.starts_with(root));
+        let Some(real) = Path::new(path).canonicalize().ok().filter(|it| it.is_file()) else {
+            return Ok(None);
+        };
+        if !is_inside(&real) {
+            let folder = Path::new(".").join(path).parent().and_then(|it| it.canonicalize().ok());
+            return match folder.is_some_and(|it| is_inside(&it)) {
+                true => {
+                    Err(refusal("it is a link that leaves the folders: name its target's folder too".into()))
+                }
+                false => Ok(None),
+            };
+        }
+        // One byte past the limit is enough for the reader to refuse it.
+        let mut bytes = Vec::new();
+        let read = File::open(real).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        read.map(|_| Some(bytes.into())).map_err(|error| refusal(error.to_string()))
     }
 
     fn list(&self, _: &str) -> std::result::Result<Vec<String>, PortError> {

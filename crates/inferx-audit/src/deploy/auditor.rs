@@ -62,7 +62,7 @@ struct Group<'a> {
 struct Run<'a> {
     auditor: &'a FileAuditor<'a>,
     request: &'a Request,
-    paths: Vec<String>,
+    paths: &'a [String],
     found: &'a Found,
 }
 
@@ -100,7 +100,7 @@ impl<'a> FileAuditor<'a> {
         let paths =
             Vec::from_iter(IndexSet::<String>::from_iter(request.files.iter().chain(in_folders).cloned()));
         let found = request.read(Arc::clone(&self.files), &paths, &paths);
-        Run { auditor: self, request, paths, found: &found }.survey()
+        Run { auditor: self, request, paths: &found.files, found: &found }.survey()
     }
 }
 
@@ -354,11 +354,15 @@ impl<'a> Run<'a> {
 
     /// An audit for each file and folder that gave none, and should have.
     fn add_unread(&self, audits: &mut Vec<(String, Audit)>) {
-        let Found { commands, problems, .. } = self.found;
+        let Found { commands, problems, includes, .. } = self.found;
         let audited: HashSet<_> = audits.iter().map(|(file, _)| file.clone()).collect();
         let is_used = |file: &String| {
             let mut all = commands.iter().filter(|it| audited.contains(&it.file));
+            let has_problem = || problems.iter().any(|(own, _)| own == file);
             audited.contains(file)
+                || includes
+                    .iter()
+                    .any(|(own, other)| own == file && audited.contains(other) && !has_problem())
                 || all.any(|it| it.configs.iter().chain([&it.location]).any(|at| at.file() == file))
         };
         let reason = |files: &[String]| match commands.iter().find(|it| files.contains(&it.file)) {
@@ -418,8 +422,7 @@ impl<'a> Run<'a> {
         if changes.is_empty() {
             return None;
         }
-        let after =
-            self.request.read(changes.over(Arc::clone(&self.auditor.files)), &self.paths, &self.paths);
+        let after = self.request.read(changes.over(Arc::clone(&self.auditor.files)), self.paths, self.paths);
         let counts = |it: &Found| [it.commands.len(), it.containers.len(), it.problems.len()];
         if counts(&after) != counts(self.found) {
             let count = |found: &Found, file: &String| {

@@ -196,22 +196,6 @@ impl Environment {
     pub(super) fn get(&self, name: &str) -> Option<Text> {
         Some(self.0.iter().rfind(|it| &*it.name == name)?.value.as_ref()?.text.clone())
     }
-
-    /// The lines of an env file.
-    pub(super) fn of_file(text: &Text) -> Self {
-        let mut environment = Self::default();
-        for line in text.lines().map(str::trim) {
-            let Some((name, value)) = line.trim_start_matches("export ").split_once('=') else { continue };
-            let (name, value) = (name.trim(), value.trim());
-            let quoted =
-                ['"', '\''].into_iter().find_map(|it| Some(value.strip_prefix(it)?.rsplit_once(it)?.0));
-            let value = quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or(value).trim_end());
-            let entry = text.part(line).location().map(Entry::Item);
-            environment
-                .extend(is_name(name).then(|| Variable::new(text.part(name), Some(text.part(value)), entry)));
-        }
-        environment
-    }
 }
 
 impl Argument {

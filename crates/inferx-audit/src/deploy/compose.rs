@@ -1,12 +1,16 @@
 //! The services of a compose file.
 
+use std::sync::Arc;
+
 use inferx_config::yaml::Node;
 
 use super::{
-    command::{Entry, Environment, Variable, Word},
+    command::{Argument, Entry, Environment, Variable, Word},
     dockerfile::Stage,
-    expand::interpolate,
-    reader::Reader,
+    env_file::Grammar,
+    expand::{Lookup, interpolate},
+    mount::{Content, Mount},
+    reader::{Reader, last_name, relative},
     text::Text,
     yaml::Yaml,
 };
@@ -14,82 +18,159 @@ use crate::check::{Doubt, Finding};
 
 /// How many services may extend each other in a row.
 const MAX_EXTENDS: usize = 8;
+/// The names that Compose looks for by itself, and the files that it then lays over them.
+const DEFAULT_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
+const OVERRIDE_FILES: [&str; 4] = [
+    "compose.override.yaml",
+    "compose.override.yml",
+    "docker-compose.override.yaml",
+    "docker-compose.override.yml",
+];
+
+/// A service, merged with those that it extends.
+#[derive(Default)]
+struct Service {
+    image: Option<Word>,
+    /// What its `build` makes, which is empty if that could not be read.
+    built: Option<Stage>,
+    entrypoint: Option<Vec<Argument>>,
+    command: Option<Vec<Argument>>,
+    /// Those of `env_file`, over which every `environment` wins.
+    from_files: Environment,
+    environment: Environment,
+    mounts: Vec<Mount>,
+    doubts: Vec<Finding>,
+}
+
+impl Service {
+    fn into_stage(self, name: &str) -> Stage {
+        // The `image` of a service that is built only names the result.
+        let mut stage = self.built.unwrap_or_else(|| Stage::of_image(self.image));
+        name.clone_into(&mut stage.name);
+        if self.entrypoint.is_some() {
+            (stage.entrypoint, stage.arguments) = (self.entrypoint, Vec::new());
+        }
+        stage.arguments = self.command.unwrap_or(stage.arguments);
+        stage.scope.environment.extend(self.from_files.0.into_iter().chain(self.environment.0));
+        stage.scope.mounts.extend(self.mounts);
+        stage.scope.doubts.extend(self.doubts);
+        stage
+    }
+}
 
 impl Reader {
-    pub(super) fn compose(&mut self, yaml: &Yaml, services: Node<'_>) {
-        let dotenv = self.beside(yaml.file.path(), ".env").map(|it| Environment::of_file(&Text::whole(&it)));
-        let dotenv = dotenv.unwrap_or_default();
-        let expand = |text: &Text| interpolate(text, &|name| dotenv.get(name));
-        for service in services.entries() {
-            let mut stage = self.service(yaml, service.value, &expand, 0);
-            stage.name = service.name().to_owned();
+    pub(super) fn compose(&mut self, yaml: &Yaml) {
+        let dotenv = self.needed(yaml.file.path(), ".env").map(|it| Text::whole(&it)).unwrap_or_default();
+        let dotenv = self.env_file(&dotenv, Grammar::Quoted(&|_| None));
+        let lookup = |name: &str| dotenv.get(name);
+        self.bring_in_project(yaml, &lookup);
+        for service in yaml.root().get("services").into_iter().flat_map(Node::entries) {
+            let stage = self.service(yaml, service.value, &lookup, 0).into_stage(service.name());
             self.start_stage(stage, &yaml.locate(service.key));
         }
     }
 
-    fn service(
-        &mut self,
-        yaml: &Yaml,
-        node: Node<'_>,
-        expand: &dyn Fn(&Text) -> Text,
-        depth: usize,
-    ) -> Stage {
+    /// The other files that `docker compose` loads with this one.
+    fn bring_in_project(&mut self, yaml: &Yaml, lookup: Lookup<'_>) {
+        let file = yaml.file.path();
+        let partners = match last_name(file) {
+            name if DEFAULT_FILES.contains(&name) => &OVERRIDE_FILES[..],
+            name if OVERRIDE_FILES.contains(&name) => &DEFAULT_FILES,
+            _ => &[],
+        };
+        for partner in partners {
+            self.bring_in(file, partner);
+        }
+        for item in yaml.root().get("include").into_iter().flat_map(Node::items) {
+            let paths = item.get("path").unwrap_or(item);
+            for (node, path) in paths.items().chain([paths]).filter_map(|it| Some((it, yaml.text(it)?))) {
+                let path = interpolate(&path, lookup);
+                if !self.bring_in(file, &path) {
+                    self.problem(Doubt::Elsewhere, &path, &yaml.locate(node));
+                }
+            }
+        }
+    }
+
+    fn service(&mut self, yaml: &Yaml, node: Node<'_>, lookup: Lookup<'_>, depth: usize) -> Service {
+        let (file, expand) = (yaml.file.path(), |text: &Text| interpolate(text, lookup));
         let text = |node: Node<'_>| yaml.text(node).map(|it| expand(&it));
         let get = |route: &[&str]| node.at(route).and_then(text);
         let missing = |name: &str, at: Node<'_>| Finding::unknown(Doubt::Elsewhere, name, &yaml.locate(at));
-        let mut stage = Stage::default();
+        let mut service = Service::default();
         if let Some(extends) = node.get("extends") {
             let name = text(extends).or_else(|| get(&["extends", "service"])).unwrap_or_default();
-            let file = get(&["extends", "file"]).map(|it| self.beside(yaml.file.path(), &it));
-            let other = file.map(|it| Yaml::all(&it?).pop()?.ok());
+            let other = get(&["extends", "file"]).map(|it| Yaml::all(&self.needed(file, &it)?).pop()?.ok());
             let holder = other.as_ref().map_or(Some(yaml), Option::as_ref).filter(|_| depth < MAX_EXTENDS);
             match holder.and_then(|it| Some((it, it.root().get("services")?.get(&name)?))) {
-                Some((holder, base)) => stage = self.service(holder, base, expand, depth + 1),
-                None => stage.scope.doubts.push(missing(&name, extends)),
+                Some((holder, base)) => service = self.service(holder, base, lookup, depth + 1),
+                None => service.doubts.push(missing(&name, extends)),
             }
         }
-        let built = node.get("build").and_then(|build| {
-            let context = text(build).or_else(|| get(&["build", "context"])).unwrap_or_else(|| ".".into());
-            let name = get(&["build", "dockerfile"]).unwrap_or_else(|| "Dockerfile".into());
-            let file =
-                self.beside(yaml.file.path(), &format!("{}/{}", context.trim_end_matches('/'), &*name))?;
-            let given = variables(yaml, build.get("args"), expand);
-            let mut stages = self.stages(&file, &given);
-            let target = get(&["build", "target"]);
-            let at = stages.iter().rposition(|it| target.as_deref().is_none_or(|name| it.name == name))?;
-            Some(stages.swap_remove(at))
-        });
-        match built {
-            Some(built) => stage = stage.over(built),
-            // The `image` of a service that is built only names the result.
-            None if node.get("build").is_some() => {}
-            None => stage.image = get(&["image"]).map(Word::new).or(stage.image.take()),
+        if let Some(build) = node.get("build") {
+            service.built = Some(self.build(yaml, build, &expand).unwrap_or_default());
         }
-        if let Some(entrypoint) = node.get("entrypoint").filter(|it| !it.is_null()) {
-            stage.entrypoint = Some(self.words(yaml, entrypoint, expand));
-            stage.arguments.retain(|_| node.get("build").is_none());
-        }
-        if let Some(command) = node.get("command").filter(|it| !it.is_null()) {
-            stage.arguments = self.words(yaml, command, expand);
-        }
-        for file in node.get("env_file").into_iter().flat_map(|it| it.items().chain([it])) {
-            let Some(path) = text(file.get("path").unwrap_or(file)) else { continue };
-            match self.beside(yaml.file.path(), &path) {
-                Some(it) => stage.scope.environment.extend(Environment::of_file(&Text::whole(&it)).0),
-                None if file.get("required").and_then(Node::as_bool) == Some(false) => {}
-                None => stage.scope.doubts.push(missing(&path, file)),
+        service.image = get(&["image"]).map(Word::new).or(service.image);
+        for (key, words) in [("entrypoint", &mut service.entrypoint), ("command", &mut service.command)] {
+            if let Some(own) = node.get(key).filter(|it| !it.is_null()) {
+                *words = Some(self.words(yaml, own, &expand));
             }
         }
-        stage.scope.environment.extend(variables(yaml, node.get("environment"), expand).0);
-        for volume in node.get("volumes").into_iter().flat_map(Node::items) {
-            let part = |key| volume.get(key).and_then(text);
-            let long =
-                part("source").zip(part("target")).map(|(host, inner)| format!("{}:{}", &*host, &*inner));
-            let short = text(volume).map(|it| it.to_string());
-            stage.scope.mount(&short.or(long).unwrap_or_default());
+        for item in node.get("env_file").into_iter().flat_map(|it| it.items().chain([it])) {
+            let Some(path) = text(item.get("path").unwrap_or(item)) else { continue };
+            let is_raw = item.get("format").and_then(Node::text) == Some("raw");
+            let grammar = if is_raw { Grammar::Literal } else { Grammar::Quoted(lookup) };
+            match self.needed(file, &path) {
+                Some(it) => service.from_files.extend(self.env_file(&Text::whole(&it), grammar).0),
+                None if item.get("required").and_then(Node::as_bool) == Some(false) => {}
+                None => service.doubts.push(missing(&path, item)),
+            }
         }
-        stage
+        service.environment.extend(variables(yaml, node.get("environment"), &expand).0);
+        service.mounts.extend(mounts(yaml, node, &expand));
+        service
     }
+
+    /// The stage that a service's `build` ends with.
+    fn build(&mut self, yaml: &Yaml, build: Node<'_>, expand: &dyn Fn(&Text) -> Text) -> Option<Stage> {
+        let text = |node: Node<'_>| yaml.text(node).map(|it| expand(&it));
+        let get = |key: &str| build.get(key).and_then(text);
+        let context = text(build).or_else(|| get("context")).unwrap_or_else(|| ".".into());
+        let context = relative(yaml.file.path(), &format!("{}/", context.trim_end_matches('/')));
+        let (file, code) = match get("dockerfile_inline") {
+            Some(code) => (Arc::clone(&yaml.file), code),
+            None => {
+                let file =
+                    self.needed(&context, &get("dockerfile").unwrap_or_else(|| "Dockerfile".into()))?;
+                (Arc::clone(&file), Text::whole(&file))
+            }
+        };
+        let mut stages = self.stages(&file, &code, &context, &variables(yaml, build.get("args"), expand));
+        let target = get("target");
+        let at = stages.iter().rposition(|it| target.as_deref().is_none_or(|name| it.name == name))?;
+        Some(stages.swap_remove(at))
+    }
+}
+
+/// A service's `volumes` and `configs`.
+fn mounts(yaml: &Yaml, service: Node<'_>, expand: &dyn Fn(&Text) -> Text) -> Vec<Mount> {
+    let (file, text) = (yaml.file.path(), |node: Node<'_>| yaml.text(node).map(|it| expand(&it)));
+    let get = |node: Node<'_>, key: &str| node.get(key).and_then(text);
+    let items = |key| service.get(key).into_iter().flat_map(Node::items);
+    let volumes = items("volumes").filter_map(|volume| match text(volume) {
+        Some(pair) => Mount::of_pair(file, &pair),
+        None => Some(Mount::of_host(file, &get(volume, "source")?, &get(volume, "target")?)),
+    });
+    let configs = items("configs").filter_map(|config| {
+        let name = text(config).or_else(|| get(config, "source"))?;
+        let inner = get(config, "target").map_or_else(|| format!("/{}", &*name), |it| it.to_string());
+        let part = |key| get(yaml.root().get("configs")?.get(&name)?, key);
+        Some(match part("file") {
+            Some(path) => Mount::of_host(file, &path, &inner),
+            None => Mount { content: Content::Text(part("content")), inner },
+        })
+    });
+    volumes.chain(configs).collect()
 }
 
 /// A list of `NAME=value`, or a mapping.

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
     expand::{interpolate, split},
+    mount::Mount,
     reader::{Reader, Scope, last_name},
     text::Text,
 };
@@ -29,6 +30,8 @@ pub(super) struct Stage {
     pub(super) scope: Scope,
     /// Whether it sets its own command.
     is_started: bool,
+    /// Its `ARG`s, which a stage that is built on it has too.
+    build_arguments: Environment,
 }
 
 /// One instruction, without the comments and the empty lines in it.
@@ -41,17 +44,14 @@ struct Instruction {
 }
 
 impl Stage {
-    /// `base`, with this one's variables and doubts too.
-    pub(super) fn over(self, mut base: Self) -> Self {
-        base.scope.environment.extend(self.scope.environment.0);
-        base.scope.doubts.extend(self.scope.doubts);
-        base
+    pub(super) fn of_image(image: Option<Word>) -> Self {
+        Self { image, ..Self::default() }
     }
 }
 
 impl Reader {
     pub(super) fn dockerfile(&mut self, file: &Arc<Source>) {
-        let mut stages = self.stages(file, &Environment::default());
+        let mut stages = self.stages(file, &Text::whole(file), file.path(), &Environment::default());
         stages.last_mut().into_iter().for_each(|it| it.is_started = true);
         for stage in stages {
             match stage.is_started {
@@ -67,44 +67,49 @@ impl Reader {
         self.start(stage.entrypoint, &stage.arguments, scope);
     }
 
-    /// `given` are the build's arguments.
-    pub(super) fn stages(&mut self, file: &Arc<Source>, given: &Environment) -> Vec<Stage> {
-        let (mut stages, mut global, mut own) =
-            (Vec::<Stage>::new(), Environment::default(), Environment::default());
+    /// `code` is written in `file`. It copies from the folder of `context`, and `given` are the build's arguments.
+    pub(super) fn stages(
+        &mut self,
+        file: &Arc<Source>,
+        code: &Text,
+        context: &str,
+        given: &Environment,
+    ) -> Vec<Stage> {
+        let (mut stages, mut global) = (Vec::<Stage>::new(), Environment::default());
         for (count, Instruction { keyword, arguments, location, here_document }) in
-            instructions(file).into_iter().enumerate()
+            instructions(code).into_iter().enumerate()
         {
             if count == MAX_INSTRUCTIONS {
                 self.problem(
-                    Doubt::Unreadable,
-                    &format!("more than {MAX_INSTRUCTIONS} instructions"),
+                    Doubt::Broken,
+                    &format!("it has more than {MAX_INSTRUCTIONS} instructions"),
                     &location,
                 );
                 break;
             }
-            let known = stages.last().map(|it| it.scope.environment.clone()).unwrap_or_default();
+            let (known, own) = stages.last().map_or_else(
+                || (Environment::default(), global.clone()),
+                |it| (it.scope.environment.clone(), it.build_arguments.clone()),
+            );
             let expand = |text: &Text| interpolate(text, &|name| known.get(name).or_else(|| own.get(name)));
             let words = Vec::from_iter(
                 split(&arguments).into_iter().map(|(it, _)| it).filter(|it| !it.starts_with("--")),
             );
             match (keyword.as_str(), stages.last_mut(), &words[..]) {
-                ("ARG", stage, words) => {
+                ("ARG", mut stage, words) => {
                     let all = words.iter().filter_map(|it| Variable::assigned(&Word::new(expand(it)), None));
                     for mut variable in Vec::from_iter(all) {
                         let default =
                             variable.value.take().or_else(|| global.get(&variable.name).map(Word::new));
                         variable.value = given.get(&variable.name).map(Word::new).or(default);
-                        global.extend(stage.is_none().then(|| variable.clone()));
-                        own.set(variable);
+                        stage.as_mut().map_or(&mut global, |it| &mut it.build_arguments).set(variable);
                     }
                 }
                 ("FROM", _, [image, rest @ ..]) => {
                     let image = interpolate(image, &|name| global.get(name));
                     let base = stages.iter().rfind(|it| it.name.eq_ignore_ascii_case(&image)).cloned();
-                    let base =
-                        base.unwrap_or_else(|| Stage { image: Some(Word::new(image)), ..Stage::default() });
+                    let base = base.unwrap_or_else(|| Stage::of_image(Some(Word::new(image))));
                     let name = rest.last().map(|it| it.to_string()).unwrap_or_default();
-                    own = Environment::default();
                     stages.push(Stage { name, is_started: false, ..base });
                 }
                 ("ENV", Some(stage), _) => {
@@ -127,7 +132,7 @@ impl Reader {
                 }
                 ("COPY" | "ADD", Some(stage), [sources @ .., place]) => {
                     self.written.extend(here_document.map(|it| (last_name(place).to_owned(), Some(it))));
-                    sources.iter().for_each(|it| stage.scope.mount(&format!("{}:{}", &**it, &**place)));
+                    stage.scope.mounts.extend(sources.iter().map(|it| Mount::of_host(context, it, place)));
                 }
                 ("RUN", Some(stage), _) => {
                     stage.scope.note_installs(&expand(&here_document.unwrap_or(arguments)))
@@ -159,9 +164,9 @@ impl Reader {
     }
 }
 
-fn instructions(file: &Arc<Source>) -> Vec<Instruction> {
+fn instructions(text: &Text) -> Vec<Instruction> {
     static MARKER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\s<<-?["']?([A-Za-z_]\w*)"#));
-    let (text, mut all) = (Text::whole(file), Vec::new());
+    let mut all = Vec::new();
     let is_code = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
     let mut lines = text.split_inclusive('\n');
     while let Some(first) = lines.find(is_code) {

@@ -93,7 +93,7 @@ pub(super) fn split(text: &Text) -> Vec<(Text, Text)> {
         let next = chars.peek().copied();
         let kept = match (quote, c, next) {
             (_, '\\', Some((_, '\n'))) if quote != Some('\'') => continue,
-            _ if next.is_none() || quote.is_none() && c.is_whitespace() => {
+            _ if next.is_none() || quote.is_none() && c.is_ascii_whitespace() => {
                 words.extend(word.take().map(|(start, word)| (word, text.slice(start..at))));
                 continue;
             }

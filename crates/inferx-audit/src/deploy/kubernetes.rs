@@ -8,6 +8,7 @@ use regex::Regex;
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
     expand::references,
+    mount::{Content, Mount, rest_of},
     reader::{Reader, Scope},
     text::Text,
     yaml::Yaml,
@@ -20,6 +21,13 @@ use crate::{
 
 /// The keys under which a container may leave its image to an operator or to the base of a patch.
 const CONTAINER_KEYS: [&str; 4] = ["containers", "initContainers", "mainContainer", "container"];
+
+/// A ConfigMap or a Secret.
+pub(super) struct Map {
+    file: String,
+    namespace: Option<String>,
+    data: Environment,
+}
 
 impl Reader {
     /// Notes the data of the ConfigMaps and the Secrets. Of a Secret, only the names are kept.
@@ -35,7 +43,8 @@ impl Reader {
             let value = yaml.text(it.value).filter(|_| kind == "ConfigMap");
             Some(Variable::new(yaml.text(it.key)?, value, Some(Entry::Item(yaml.between(it.key, it.value)))))
         });
-        let map = (yaml.file.path().to_owned(), Environment(variables.collect()));
+        let (file, data) = (yaml.file.path().to_owned(), Environment(variables.collect()));
+        let map = Map { file, namespace: namespace(node), data };
         self.maps.entry((kind.to_owned(), name.to_owned())).or_default().push(map);
     }
 
@@ -55,6 +64,7 @@ impl Reader {
         }
         // Dynamo gives variables to a whole graph and to a service.
         let mut scope = outer.clone();
+        scope.namespace = namespace(node).or(scope.namespace);
         self.add_variables(
             yaml,
             node.get("envs").or_else(|| node.get("components").and(node.get("env"))),
@@ -62,15 +72,33 @@ impl Reader {
         );
         self.add_map(yaml, "Secret", node.get("envFromSecret"), &mut scope);
         for volume in node.get("volumes").into_iter().flat_map(Node::items) {
-            let name = volume.at(&["configMap", "name"]).and_then(Node::text).unwrap_or_default();
-            let data = self.map("ConfigMap", name).into_iter().flat_map(|it| &it.0);
-            let files = data.map(|it| (it.name().to_owned(), it.value.as_ref().map(|it| it.text.clone())));
-            self.written.extend(Vec::from_iter(files));
+            let name = volume.get("name").and_then(Node::text).unwrap_or_default();
+            let projected = volume.at(&["projected", "sources"]).into_iter().flat_map(Node::items);
+            for map in projected.chain([volume]).filter_map(|it| it.get("configMap")) {
+                let files = self.files_of(map, &scope);
+                scope.volumes.extend(files.into_iter().map(|it| (name.to_owned(), it)));
+            }
         }
         for entry in
             node.entries().filter(|it| !matches!(it.name(), "status" | "metadata" | "openAPIV3Schema"))
         {
             self.kubernetes(yaml, entry.value, entry.name(), &scope);
+        }
+    }
+
+    /// The files that a volume has of a ConfigMap. One that is not among the files may be made of those beside it.
+    fn files_of(&self, source: Node<'_>, scope: &Scope) -> Vec<Mount> {
+        let data = source.get("name").and_then(Node::text).and_then(|it| self.map("ConfigMap", it, scope));
+        let file = |key: &str, inner: &str| match data {
+            Some(data) => Mount { content: Content::Text(data.get(key)), inner: inner.to_owned() },
+            None => Mount::of_host(&self.file, key, inner),
+        };
+        match source.get("items") {
+            Some(items) => items
+                .items()
+                .filter_map(|it| Some(file(it.get("key")?.text()?, it.get("path")?.text()?)))
+                .collect(),
+            None => data.iter().flat_map(|it| &it.0).map(|it| file(it.name(), it.name())).collect(),
         }
     }
 
@@ -94,6 +122,7 @@ impl Reader {
         let mut bases = earlier.filter(|it| image.is_none() && name.is_some() && it.name.as_deref() == name);
         let inherited = bases.find_map(|it| Some(Word::new(it.image.as_ref()?.text.clone())));
         let mut scope = self.enter(image.as_ref().or(inherited.as_ref()), &yaml.locate(node), outer);
+        scope.mounts.extend(mounts(node, &scope.volumes));
         for source in node.get("envFrom").into_iter().flat_map(Node::items) {
             match source.get("prefix") {
                 Some(_) => {
@@ -134,23 +163,25 @@ impl Reader {
         for item in list.into_iter().flat_map(Node::items) {
             let Some(name) = item.get("name").and_then(|it| yaml.text(it)) else { continue };
             let from = |key| item.at(&["valueFrom", "configMapKeyRef", key]).and_then(Node::text);
-            let mapped = || self.map("ConfigMap", from("name")?)?.get(from("key")?);
+            let mapped = || self.map("ConfigMap", from("name")?, scope)?.get(from("key")?);
             let own = item.get("value").and_then(|it| yaml.text(it));
             let value = own.map(|it| references(&it, &|name| scope.environment.get(name))).or_else(mapped);
             scope.environment.set(Variable::new(name, value, Some(Entry::Item(yaml.locate(item)))));
         }
     }
 
-    /// Of several with one name, the one whose file is nearest.
-    fn map(&self, kind: &str, name: &str) -> Option<&Environment> {
+    /// Of several with one name that may be in the namespace, the one whose file is nearest.
+    fn map(&self, kind: &str, name: &str, scope: &Scope) -> Option<&Environment> {
         let nearness = |file: &str| file.bytes().zip(self.file.bytes()).take_while(|(a, b)| a == b).count();
-        let all = self.maps.get(&(kind.to_owned(), name.to_owned()))?;
-        all.iter().max_by_key(|(file, _)| nearness(file)).map(|(_, data)| data)
+        let is_alike = |it: &Map| it.namespace == scope.namespace;
+        let all = self.maps.get(&(kind.to_owned(), name.to_owned()))?.iter();
+        let possible = all.filter(|it| is_alike(it) || it.namespace.is_none() || scope.namespace.is_none());
+        possible.max_by_key(|it| (nearness(&it.file), is_alike(it))).map(|it| &it.data)
     }
 
     fn add_map(&self, yaml: &Yaml, kind: &str, name: Option<Node<'_>>, scope: &mut Scope) {
         let Some((node, name)) = name.and_then(|it| Some((it, it.text()?))) else { return };
-        match self.map(kind, name) {
+        match self.map(kind, name, scope) {
             Some(data) => scope.environment.extend(data.0.iter().cloned()),
             None => scope.doubts.push(Finding::unknown(
                 Doubt::Elsewhere,
@@ -159,4 +190,25 @@ impl Reader {
             )),
         }
     }
+}
+
+fn namespace(node: Node<'_>) -> Option<String> {
+    node.at(&["metadata", "namespace"]).and_then(Node::text).map(str::to_owned)
+}
+
+/// Where a container has the files of `volumes`. A patch may leave its `volumeMounts` to the base.
+fn mounts(container: Node<'_>, volumes: &[(String, Mount)]) -> Vec<Mount> {
+    let Some(places) = container.get("volumeMounts") else {
+        return volumes.iter().map(|(_, it)| it.clone()).collect();
+    };
+    let mounted = |place: Node<'_>, (volume, file): &(String, Mount)| {
+        let get = |key| place.get(key).and_then(Node::text);
+        let at = get("mountPath").filter(|_| get("name") == Some(volume))?.trim_end_matches('/');
+        let inner = match get("subPath").filter(|it| !it.is_empty()) {
+            Some(part) => format!("{at}{}", rest_of(&file.inner, part)?),
+            None => format!("{at}/{}", file.inner),
+        };
+        Some(Mount { inner, ..file.clone() })
+    };
+    places.items().flat_map(|place| volumes.iter().filter_map(move |it| mounted(place, it))).collect()
 }

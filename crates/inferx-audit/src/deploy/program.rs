@@ -69,7 +69,11 @@ impl Reader {
     pub(super) fn run(&mut self, words: &[Argument], input: Option<&Text>, mut scope: Scope) {
         if self.found.containers.len() > MAX_CONTAINERS || scope.depth > MAX_DEPTH {
             let at = self.locate(&Text::default(), &scope);
-            return self.problem(Doubt::Unreadable, "too many containers, or too deep in each other", &at);
+            return self.problem(
+                Doubt::Broken,
+                "it starts too many containers, or too deep in each other",
+                &at,
+            );
         }
         let is_among = |list: &str, name: &str| list.split(' ').any(|it| it == name);
         let (mut is_program, mut relays) = (true, false);
@@ -131,7 +135,7 @@ impl Reader {
 
     fn note_line(&mut self, words: &[Argument], scope: &Scope) {
         // A module that is mounted into a package does not have to be in the image.
-        let mounted = scope.mounts.iter().filter_map(|(_, inner)| inner.split_once("-packages/"));
+        let mounted = scope.mounts.iter().filter_map(|it| it.inner.split_once("-packages/"));
         let mounted = Vec::from_iter(mounted.map(|(_, it)| it.trim_end_matches(".py").replace('/', ".")));
         let is_shown =
             |it: &Word| it.is_known() && !mounted.iter().any(|module| it.text().starts_with(module));
@@ -155,7 +159,7 @@ impl Reader {
         }
         let parts = Vec::from_iter(arguments.iter().flat_map(|it| it.text().splitn(2, '=')));
         let named = parts.windows(2).filter(|it| engine.profile().config_flags.contains(&it[0]));
-        let configs: Option<Vec<_>> = named.map(|it| self.find(it[1], &scope)?.location()).collect();
+        let configs: Option<Vec<_>> = named.map(|it| self.find_needed(it[1], &scope)?.location()).collect();
         // The checker takes a first word for the model, which it may not be.
         let first = arguments
             .first()
@@ -214,7 +218,8 @@ impl Reader {
     }
 
     fn script(&mut self, path: &Argument, arguments: &[Argument], mut scope: Scope) {
-        let Some(code) = self.find(path.text(), &scope) else {
+        // A program need not be text.
+        let Ok(Some(code)) = self.find(path.text(), &scope) else {
             if path.program() != RAY_SCRIPT {
                 self.unread(Doubt::Elsewhere, &path.usual().text, &scope);
             }

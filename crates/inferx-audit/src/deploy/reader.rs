@@ -16,6 +16,8 @@ use regex::Regex;
 use super::{
     command::{Command, Environment, Word},
     image::Image,
+    kubernetes::Map,
+    mount::Mount,
     text::Text,
 };
 use crate::{
@@ -27,12 +29,14 @@ use crate::{
 /// How deep shells and containers may start each other.
 pub(super) const MAX_DEPTH: usize = 12;
 pub(super) const SHELLS: [&str; 5] = ["bash", "sh", "zsh", "dash", "ash"];
-/// Of a path in a container, only this many of the last names are looked for beside the file.
-const MAX_PATH_NAMES: usize = 8;
 
 /// What has been found in the files.
 #[derive(Debug, Default)]
 pub(super) struct Found {
+    /// The files that were asked for, and then those that Compose would load with them.
+    pub(super) files: Vec<String>,
+    /// Each file that loads another, with that one.
+    pub(super) includes: Vec<(String, String)>,
     pub(super) commands: Vec<Command>,
     pub(super) containers: Vec<Container>,
     /// The items of every `command` and `args` list in order, each with whether it is one word and not code.
@@ -69,8 +73,11 @@ pub(super) struct Scope {
     pub(super) container: usize,
     pub(super) environment: Environment,
     pub(super) doubts: Vec<Finding>,
-    /// Paths on the host, each with its path in the container.
-    pub(super) mounts: Vec<(String, String)>,
+    pub(super) mounts: Vec<Mount>,
+    /// The files of a pod's volumes, each with its volume's name and its path in that.
+    pub(super) volumes: Vec<(String, Mount)>,
+    /// The namespace in Kubernetes, if the manifest gives one.
+    pub(super) namespace: Option<String>,
     /// The releases that are installed over the image's own, such as `vllm==0.10.2`.
     pub(super) installs: Vec<Text>,
     /// The scripts that lead to it, each with its container.
@@ -96,12 +103,6 @@ impl Scope {
         self.installs
             .extend(INSTALL.captures_iter(code).filter_map(|it| Some(code.slice(it.get(1)?.range()))));
     }
-
-    /// From `HOST:CONTAINER`, which options may follow.
-    pub(super) fn mount(&mut self, mount: &str) {
-        let mut paths = mount.split(':').map(str::to_owned);
-        self.mounts.extend(paths.next().zip(paths.next()));
-    }
 }
 
 pub(super) struct Reader {
@@ -112,9 +113,9 @@ pub(super) struct Reader {
     pub(super) file: String,
     /// An image that starts vLLM by itself, though its name does not say so.
     pub(super) vllm_image: Option<ImageRef>,
-    /// The data of each ConfigMap and Secret with its file, by kind and name.
-    pub(super) maps: HashMap<(String, String), Vec<(String, Environment)>>,
-    /// The files that this one writes or mounts, by their last name. `None` is a text that is not known.
+    /// The ConfigMaps and Secrets, by kind and name.
+    pub(super) maps: HashMap<(String, String), Vec<Map>>,
+    /// The files that this one writes, by their last name. `None` is a text that is not known.
     pub(super) written: HashMap<String, Option<Text>>,
     /// Its containers that have a name, or an image file.
     pub(super) named: HashMap<String, usize>,
@@ -148,29 +149,22 @@ impl Reader {
         Ok(self.found.sources.get(&path).cloned())
     }
 
-    /// The file at `path` from the folder of `other`, if it can be read.
-    pub(super) fn beside(&mut self, other: &str, path: &str) -> Option<Arc<Source>> {
-        self.open(&relative(other, path)).ok().flatten()
+    /// The file at `path` from the folder of `other`. `None` if there is none.
+    pub(super) fn beside(&mut self, other: &str, path: &str) -> Result<Option<Arc<Source>>, Problem> {
+        let found = self.open(&relative(other, path))?;
+        found.iter().try_for_each(|it| check_line_endings(it))?;
+        Ok(found)
     }
 
-    /// A file that a command names. The start of its path may be computed, or hold only in the container.
-    pub(super) fn find(&mut self, path: &str, scope: &Scope) -> Option<Text> {
-        if let Some(text) = self.written.get(last_name(path)) {
-            return text.clone();
-        }
-        let mounted = scope.mounts.iter().rev().filter_map(|(host, inner)| {
-            let rest = path
-                .strip_prefix(inner.trim_end_matches('/'))
-                .filter(|it| it.is_empty() || it.starts_with('/'));
-            let same_name = || (last_name(host) == last_name(path)).then(|| host.clone());
-            same_name().or_else(|| rest.map(|rest| format!("{host}{rest}")))
-        });
-        let (paths, file) = (Vec::from_iter(mounted.chain([path.to_owned()])), self.file.clone());
-        let mut tails = paths.iter().flat_map(|path| {
-            let starts = Vec::from_iter(path.rmatch_indices('/').take(MAX_PATH_NAMES).map(|(at, _)| at + 1));
-            [0].into_iter().chain(starts.into_iter().rev()).map(|at| &path[at..])
-        });
-        tails.find_map(|tail| self.beside(&file, tail)).map(|it| Text::whole(&it))
+    /// As [`Self::beside`], for a file without which the one that was asked for is not read in full.
+    pub(super) fn needed(&mut self, other: &str, path: &str) -> Option<Arc<Source>> {
+        self.beside(other, path).unwrap_or_else(|it| self.unopened(&it))
+    }
+
+    /// Notes why a file that is there could not be read.
+    pub(super) fn unopened<T>(&mut self, problem: &Problem) -> Option<T> {
+        self.problem(Doubt::Broken, problem.message(), problem.location());
+        None
     }
 
     /// A new container, and the scope of its command.
@@ -218,12 +212,18 @@ impl Reader {
         self.found.problems.push((self.file.clone(), Finding::unknown(doubt, subject, location)));
     }
 
-    /// The variables of an env file, if it is there.
-    pub(super) fn add_env_file(&mut self, path: &Text, text: Option<Text>, scope: &mut Scope) {
-        match text {
-            Some(text) => scope.environment.extend(Environment::of_file(&text).0),
-            None => scope.doubts.push(self.doubt(Doubt::Elsewhere, path, scope)),
+    /// Reads the file at `path` too, after those that were asked for. Whether there is such a file.
+    pub(super) fn bring_in(&mut self, other: &str, path: &str) -> bool {
+        let path = relative(other, path);
+        let real = self.files.real_path(&path).unwrap_or(path);
+        if matches!(self.open(&real), Ok(None)) {
+            return false;
         }
+        let is_same = |it: &&String| **it == real || self.files.real_path(it).is_ok_and(|it| it == real);
+        let known = self.found.files.iter().find(is_same).cloned();
+        self.found.files.extend(known.is_none().then(|| real.clone()));
+        self.found.includes.push((self.file.clone(), known.unwrap_or(real)));
+        true
     }
 }
 
@@ -232,7 +232,15 @@ pub(super) fn last_name(path: &str) -> &str {
 }
 
 /// `path` from the folder of `file`.
-fn relative(file: &str, path: &str) -> String {
+pub(super) fn relative(file: &str, path: &str) -> String {
     let folder = if path.starts_with('/') { "" } else { &file[..file.len() - last_name(file).len()] };
     format!("{folder}{}", path.trim_start_matches("./"))
+}
+
+/// Docker and the shells would take such a file for one line.
+pub(super) fn check_line_endings(file: &Source) -> Result<(), Problem> {
+    match file.text().contains('\r') && !file.text().contains('\n') {
+        true => Err(file.problem(0..0, "its lines end in CR alone: save it with LF")),
+        false => Ok(()),
+    }
 }

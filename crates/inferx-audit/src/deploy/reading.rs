@@ -15,7 +15,7 @@ use regex::Regex;
 
 use super::{
     command::Command,
-    reader::{Found, Reader, Scope, last_name},
+    reader::{Found, Reader, Scope, check_line_endings, last_name},
     text::Text,
     yaml::Yaml,
 };
@@ -90,7 +90,9 @@ impl Reading {
                 Yaml::all(&file).iter().flatten().for_each(|it| reader.note_maps(it, it.root()));
             }
         }
-        for path in paths {
+        reader.found.files = paths.to_vec();
+        for place in 0.. {
+            let Some(path) = &reader.found.files.get(place).cloned() else { break };
             reader.file.clone_from(path);
             (reader.written, reader.named, reader.followed) = Default::default();
             match reader.open(path) {
@@ -118,16 +120,11 @@ pub(super) fn has_maps(file: &Source) -> bool {
 
 impl Reader {
     fn read(&mut self, file: &Arc<Source>) {
-        match format(file) {
-            Format::Dockerfile | Format::Shell
-                if file.text().contains('\r') && !file.text().contains('\n') =>
-            {
-                self.problem(
-                    Doubt::Unreadable,
-                    "its lines end in CR alone: save it with LF",
-                    &file.locate(0..0),
-                );
-            }
+        let format = format(file);
+        if let Some(problem) = check_line_endings(file).err().filter(|_| format != Format::Yaml) {
+            return self.problem(Doubt::Broken, problem.message(), problem.location());
+        }
+        match format {
             Format::Dockerfile => self.dockerfile(file),
             Format::Shell => {
                 let scope = self.enter(None, &file.locate(0..0), Scope::default());
@@ -137,9 +134,11 @@ impl Reader {
                 for document in Yaml::all(file) {
                     match document {
                         Ok(yaml) => {
-                            match yaml.root().get("services").filter(|_| yaml.root().get("kind").is_none()) {
-                                Some(services) => self.compose(&yaml, services),
-                                None => self.kubernetes(&yaml, yaml.root(), "", &Scope::default()),
+                            let has = |key| yaml.root().get(key).is_some();
+                            let only_includes = has("include") && last_name(file.path()).contains("compose");
+                            match (has("services") || only_includes) && !has("kind") {
+                                true => self.compose(&yaml),
+                                false => self.kubernetes(&yaml, yaml.root(), "", &Scope::default()),
                             }
                         }
                         Err((at, _)) if file.text().contains("{{") || file.text().contains("{%") => {

@@ -1,29 +1,20 @@
 //! The programs that start a container: Docker and its like, Apptainer, and Slurm with enroot.
 
-use std::{ptr, slice};
+use std::ptr;
 
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
+    env_file::Grammar,
     image,
+    mount::Mount,
+    options::{Dialect, Options, Valued, from_subcommand},
     reader::{Reader, Scope, last_name},
     text::Text,
 };
 use crate::check::Doubt;
 
-/// The long options of `docker run` and of `apptainer` that take no value.
-const SWITCHES: &str = "detach interactive tty rm privileged init read-only publish-all no-healthcheck quiet \
-    oom-kill-disable sig-proxy replace env-host no-hosts rmi use-api-socket disable-content-trust \
-    nv nvccli rocm cleanenv compat contain containall fakeroot writable writable-tmpfs no-home no-eval no-init \
-    no-umask no-privs userns unsquash pid ipc net uts oci disable-cache sharens keep-privs allow-setuid";
 /// Apptainer sets a variable that has one of these before its name.
 const PREFIXES: [&str; 2] = ["APPTAINERENV_", "SINGULARITYENV_"];
-
-/// The options of a container's runner, and the words after them.
-struct Options<'a> {
-    /// Each name with its value, and the words that hold both.
-    values: Vec<(&'a str, Argument, &'a [Argument])>,
-    rest: &'a [Argument],
-}
 
 /// What one of these programs is asked to do.
 #[derive(Clone, Copy)]
@@ -53,21 +44,24 @@ impl Runner {
             || ["docker", "podman", "container"].iter().any(|it| name(0).to_lowercase().contains(it));
         let is_docker = matches!(name(0), "docker" | "podman" | "nerdctl" | "podman-hpc")
             || is_given && !is_apptainer && names_docker();
-        let (runner, length) = match (name(0), name(1), name(2)) {
-            (_, "container", "run" | "create") if is_docker => (Self::DockerRun, 3),
-            (_, "run" | "create", _) if is_docker => (Self::DockerRun, 2),
-            (_, "exec", _) if is_docker => (Self::DockerExec, 2),
-            (_, "pull", _) if is_docker => (Self::DockerPull, 2),
-            (_, "instance", "run" | "start") if is_apptainer => (Self::ApptainerInstance, 3),
-            (_, "run", _) if is_apptainer => (Self::ApptainerRun, 2),
-            (_, "exec", _) if is_apptainer => (Self::ApptainerExec, 2),
-            (_, "pull" | "build", _) if is_apptainer => (Self::Import, 2),
-            ("enroot", "import", _) => (Self::Import, 2),
-            ("srun" | "salloc", ..) => (Self::Step, 1),
-            ("sbatch", ..) => (Self::Job, 1),
+        let after = words.get(1..)?;
+        let after = if is_docker || is_apptainer { from_subcommand(after) } else { after };
+        let subcommand = |at: usize| after.get(at).map_or("", Argument::text);
+        let (runner, length) = match (name(0), subcommand(0), subcommand(1)) {
+            (_, "container", "run" | "create") if is_docker => (Self::DockerRun, 2),
+            (_, "run" | "create", _) if is_docker => (Self::DockerRun, 1),
+            (_, "exec", _) if is_docker => (Self::DockerExec, 1),
+            (_, "pull", _) if is_docker => (Self::DockerPull, 1),
+            (_, "instance", "run" | "start") if is_apptainer => (Self::ApptainerInstance, 2),
+            (_, "run", _) if is_apptainer => (Self::ApptainerRun, 1),
+            (_, "exec", _) if is_apptainer => (Self::ApptainerExec, 1),
+            (_, "pull" | "build", _) if is_apptainer => (Self::Import, 1),
+            ("enroot", "import", _) => (Self::Import, 1),
+            ("srun" | "salloc", ..) => (Self::Step, 0),
+            ("sbatch", ..) => (Self::Job, 0),
             _ => return None,
         };
-        Some((runner, &words[length..]))
+        Some((runner, &after[length..]))
     }
 }
 
@@ -77,10 +71,14 @@ impl Reader {
             Runner::DockerRun => self.docker(words, input, scope),
             Runner::DockerExec => self.docker_exec(words, input, scope),
             Runner::DockerPull => self.pull(words.last(), words, scope),
-            Runner::ApptainerRun => self.apptainer(options(words, false), true, input, scope),
-            Runner::ApptainerExec => self.apptainer(options(words, false), false, input, scope),
+            Runner::ApptainerRun => {
+                self.apptainer(Options::of(words, Dialect::Apptainer), true, input, scope)
+            }
+            Runner::ApptainerExec => {
+                self.apptainer(Options::of(words, Dialect::Apptainer), false, input, scope)
+            }
             Runner::ApptainerInstance => {
-                let Options { values, rest } = options(words, false);
+                let Options { values, rest } = Options::of(words, Dialect::Apptainer);
                 let unnamed = Vec::from_iter(rest.iter().take(1).chain(rest.iter().skip(2)).cloned());
                 self.apptainer(Options { values, rest: &unnamed }, true, input, scope);
             }
@@ -104,6 +102,9 @@ impl Reader {
             words.iter().find_map(|it| it.after(&format!("{name}="))).or(apart)
         };
         scope.environment.extend(value("--export").iter().flat_map(|it| &it.0).flat_map(Variable::listed));
+        let mounts = value("--container-mounts");
+        let pairs = mounts.iter().flat_map(|it| it.text().split(','));
+        scope.mounts.extend(pairs.filter_map(|it| Mount::of_pair(&self.file, it)));
         let name = value("--container-name").map(|it| it.text().to_owned());
         scope.depth += 1;
         let Some(image) = value("--container-image") else {
@@ -139,15 +140,15 @@ impl Reader {
     }
 
     fn docker(&mut self, words: &[Argument], input: Option<&Text>, host: Scope) {
-        let Options { values, rest } = options(words, true);
+        let options = Options::of(words, Dialect::Docker);
+        let Options { values, rest } = &options;
         let Some((image, arguments)) = rest.split_first() else { return };
-        let value = |wanted: &str| values.iter().rfind(|(name, ..)| *name == wanted).map(|(_, it, _)| it);
         let mut inner = Scope { environment: Environment::default(), depth: host.depth + 1, ..host.clone() };
-        self.add_options(&values, &host.environment, &mut inner);
+        self.add_options(values, Dialect::Docker, &host.environment, &mut inner);
         // A word among the options that is given from outside may set variables.
         let taken = &words[..words.len() - rest.len()];
         let is_value = |it: &Argument| {
-            values.iter().any(|(.., words)| words.as_ptr_range().contains(&ptr::from_ref(it)))
+            values.iter().any(|option| option.words.as_ptr_range().contains(&ptr::from_ref(it)))
         };
         for word in taken.iter().filter(|it| !is_value(it)).map(Argument::usual) {
             let is_hidden = word.unknown == Some(0) && !word.has_default();
@@ -155,8 +156,9 @@ impl Reader {
             inner.doubts.extend(doubt);
         }
         for scope in self.containers(image, &inner) {
-            self.named.extend(value("--name").map(|it| (it.text().to_owned(), scope.container)));
-            let entrypoint = value("--entrypoint")
+            self.named.extend(options.value("name").map(|it| (it.text().to_owned(), scope.container)));
+            let entrypoint = options
+                .value("entrypoint")
                 .map(|it| Vec::from_iter(Some(it.clone()).filter(|it| !it.text().is_empty())));
             match input {
                 Some(_) => self.run(&[&entrypoint.unwrap_or_default(), arguments].concat(), input, scope),
@@ -166,12 +168,12 @@ impl Reader {
     }
 
     fn docker_exec(&mut self, words: &[Argument], input: Option<&Text>, host: Scope) {
-        let Options { values, rest } = options(words, false);
+        let Options { values, rest } = Options::of(words, Dialect::Docker);
         let Some((name, command)) = rest.split_first() else { return };
         let container = self.named.get(name.text()).copied().unwrap_or(host.container);
         let mut scope =
             Scope { container, environment: Environment::default(), depth: host.depth + 1, ..host.clone() };
-        self.add_options(&values, &host.environment, &mut scope);
+        self.add_options(&values, Dialect::Docker, &host.environment, &mut scope);
         self.run(command, input, scope);
     }
 
@@ -187,15 +189,7 @@ impl Reader {
             let name = variable.name.part(variable.name.split_once('_').map_or("", |(_, it)| it));
             inner.environment.set(Variable { name, ..variable });
         }
-        for option in &options.values {
-            // Unlike Docker's, its `--env` takes a list.
-            match option {
-                ("--env", list, _) if list.text().contains(',') && list.text().matches('=').count() > 1 => {
-                    inner.environment.extend(list.0.iter().flat_map(Variable::listed));
-                }
-                _ => self.add_options(slice::from_ref(option), &host.environment, &mut inner),
-            }
-        }
+        self.add_options(&options.values, Dialect::Apptainer, &host.environment, &mut inner);
         for scope in self.containers(image, &inner) {
             if is_run { self.start(None, arguments, scope) } else { self.run(arguments, input, scope) }
         }
@@ -204,91 +198,56 @@ impl Reader {
     /// The variables and the mounts among a runner's options.
     fn add_options(
         &mut self,
-        values: &[(&str, Argument, &[Argument])],
+        values: &[Valued<'_>],
+        dialect: Dialect,
         host: &Environment,
         scope: &mut Scope,
     ) {
-        for (name, value, words) in values {
-            match *name {
-                "-e" | "--env" => {
-                    let mut whole = Text::default();
-                    words.iter().for_each(|it| whole.push(&it.usual().text));
-                    for form in &value.0 {
-                        match Variable::assigned(form, whole.location().map(Entry::Words)) {
-                            Some(it) if it.value.is_some() => scope.environment.set(it),
-                            Some(it) => {
-                                let value = host
-                                    .0
-                                    .iter()
-                                    .rfind(|own| *own.name == *it.name)
-                                    .and_then(|it| it.value.clone());
-                                scope.environment.set(Variable { value, entry: Some(Entry::Passed), ..it });
-                            }
-                            None => scope.doubts.push(self.doubt(Doubt::Elsewhere, &form.text, scope)),
-                        }
-                    }
+        // Every `--env` wins over the files, which lie on the host.
+        for path in values.iter().filter(|it| it.name == "env-file").map(|it| &it.value.usual().text) {
+            let lookup = |name: &str| host.get(name);
+            let grammar =
+                if dialect == Dialect::Docker { Grammar::Literal } else { Grammar::Quoted(&lookup) };
+            match self.find_needed(path, scope) {
+                Some(text) => scope.environment.extend(self.env_file(&text, grammar).0),
+                None => scope.doubts.push(self.doubt(Doubt::Elsewhere, path, scope)),
+            }
+        }
+        for option in values {
+            let text = option.value.text();
+            let is_list =
+                dialect == Dialect::Apptainer && text.contains(',') && text.matches('=').count() > 1;
+            match option.name {
+                "env" if is_list => {
+                    scope.environment.extend(option.value.0.iter().flat_map(Variable::listed))
                 }
-                "--env-file" => {
-                    let text = self.find(value.text(), scope);
-                    self.add_env_file(&value.usual().text, text, scope);
+                "e" | "env" => self.add_variable(option, host, scope),
+                "v" | "volume" => scope.mounts.extend(Mount::of_pair(&self.file, text)),
+                "B" | "bind" => {
+                    scope.mounts.extend(text.split(',').filter_map(|it| Mount::of_pair(&self.file, it)))
                 }
-                "-v" | "--volume" | "-B" | "--bind" => scope.mount(value.text()),
+                "mount" => scope.mounts.extend(Mount::of_fields(&self.file, text)),
                 _ => {}
             }
         }
     }
-}
 
-/// Docker's `--ipc`, `--pid`, `--net` and their like take a value, and Apptainer's do not.
-fn options(words: &[Argument], is_docker: bool) -> Options<'_> {
-    let (mut values, mut rest) = (Vec::new(), words);
-    while let Some((word, after)) = rest.split_first() {
-        let (text, next) = (word.text(), after.first());
-        let is_switch = match text.strip_prefix("--") {
-            Some("ipc" | "pid" | "net" | "uts" | "userns") => !is_docker,
-            Some(name) => SWITCHES.split(' ').any(|it| it == name),
-            None if text == "-e" => !is_docker && !next.is_some_and(|it| it.text().contains('=')),
-            None => {
-                text.len() > 2
-                    || text.ends_with(['d', 'i', 't', 'P', 'q', 'C', 'f'])
-                    || !is_docker && text.ends_with('c')
-            }
-        };
-        let attached = text.split_once('=').filter(|(name, _)| name.starts_with("--") || name.len() == 2);
-        rest = match (attached, next) {
-            // A word that is given from outside is taken for further options if an image comes after it.
-            _ if !text.starts_with('-') => {
-                let names_image = |it: &Argument| {
-                    ["image", "img", "container", "sif"]
-                        .iter()
-                        .any(|word| it.text().to_lowercase().contains(word))
-                };
-                let is_image =
-                    |it: &Argument| names_image(it) || it.text().contains('/') && it.text().contains(':');
-                let is_options = word.usual().known().is_empty() && !names_image(word);
-                match next {
-                    Some(next)
-                        if is_options
-                            && (is_image(next)
-                                || after.iter().any(is_image) && next.text().starts_with('-')) =>
-                    {
-                        after
-                    }
-                    _ => break,
+    /// `--env NAME=value`, or `--env NAME`, which passes on the host's value.
+    fn add_variable(&self, option: &Valued<'_>, host: &Environment, scope: &mut Scope) {
+        let mut whole = Text::default();
+        option.words.iter().for_each(|it| whole.push(&it.usual().text));
+        let entry =
+            if option.is_in_cluster { Some(Entry::Piece(None)) } else { whole.location().map(Entry::Words) };
+        for form in &option.value.0 {
+            match Variable::assigned(form, entry.clone()) {
+                Some(it) if it.value.is_some() => scope.environment.set(it),
+                Some(it) => {
+                    let value =
+                        host.0.iter().rfind(|own| *own.name == *it.name).and_then(|it| it.value.clone());
+                    scope.environment.set(Variable { value, entry: Some(Entry::Passed), ..it });
                 }
+                None => scope.doubts.push(self.doubt(Doubt::Elsewhere, &form.text, scope)),
             }
-            (Some((name, _)), _) => {
-                values.extend(
-                    word.after(&format!("{name}=")).map(|value| (name, value, slice::from_ref(word))),
-                );
-                after
-            }
-            (None, Some(value)) if !is_switch && !value.text().starts_with('-') => {
-                values.push((text, value.clone(), &rest[..2]));
-                &after[1..]
-            }
-            _ => after,
-        };
+        }
     }
-    Options { values, rest }
 }

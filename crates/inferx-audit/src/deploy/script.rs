@@ -29,8 +29,9 @@ impl Reader {
         (self.followed, scope.depth) = (self.followed + 1, scope.depth + 1);
         let at = self.locate(code, &scope);
         if scope.depth > MAX_DEPTH || self.followed > MAX_SHELLS {
-            let limit = format!("more than {MAX_SHELLS} shells, or shells more than {MAX_DEPTH} deep");
-            return self.problem(Doubt::Unreadable, &limit, &at);
+            let limit =
+                format!("it starts more than {MAX_SHELLS} shells, or shells more than {MAX_DEPTH} deep");
+            return self.problem(Doubt::Broken, &limit, &at);
         }
         if let Some(image) = DIRECTIVE.captures(code).and_then(|it| it.get(1)) {
             scope = self.enter(Some(&Word::new(code.slice(image.range()))), &at, scope);
@@ -47,7 +48,7 @@ impl Reader {
         text.push(&self.with_sourced(code, &scope));
         let script = match self.shell.list_programs(&self.file, &text) {
             Ok(script) => script,
-            Err(problem) => return self.problem(Doubt::Unreadable, problem.message(), &at),
+            Err(problem) => return self.problem(Doubt::Broken, problem.message(), &at),
         };
         // An edit must spare what these do with a variable.
         script.files().iter().for_each(|it| drop(self.open(it)));
@@ -113,7 +114,9 @@ impl Reader {
         let (mut text, mut done) = (Text::default(), 0);
         let may_be_elsewhere = !scope.mounts.is_empty() || !self.written.is_empty();
         for found in SOURCE.captures_iter(code).filter(|_| may_be_elsewhere).take(MAX_DEPTH) {
-            let Some((command, content)) = found.get(1).zip(self.find(&found[2], scope)) else { continue };
+            let Some((command, content)) = found.get(1).zip(self.find_needed(&found[2], scope)) else {
+                continue;
+            };
             text.push(&code.slice(done..command.start()));
             text.push_str("{ sourced() { :\n");
             text.push(&content);

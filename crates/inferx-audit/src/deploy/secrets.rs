@@ -43,6 +43,8 @@ pub fn masked(text: &str) -> String {
         all.iter().map(|it| pattern(it)).collect()
     });
     let groups = SECRETS.iter().flat_map(|it| it.captures_iter(text)).filter_map(|it| it.get(1));
+    // `-v $PWD:/work` mounts a folder.
+    let groups = groups.filter(|it| !text[..it.start()].ends_with("$PWD:"));
     let mut ranges = Vec::from_iter(groups.map(|it| it.range()));
     ranges.sort_by_key(|it| it.start);
     let (mut shown, mut done) = (String::new(), 0);
