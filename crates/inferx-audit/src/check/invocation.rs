@@ -165,6 +165,11 @@ impl Word {
             has_other_reader: false,
         }
     }
+
+    /// A word whose value is not known, such as `$FLAGS`. Where it may hold flags, the audit is incomplete.
+    pub fn unknown(text: impl Into<String>, location: Location) -> Self {
+        Self { known_prefix: Some(String::new()), is_lost: true, ..Self::new(text, location) }
+    }
 }
 
 impl Setting {

@@ -9,7 +9,7 @@ use super::{
     Doubt, Finding, Invocation, Item, Key, Kind, Process, Setting, Value, Word, comparison::Comparison,
     invocation::Form,
 };
-use crate::engine::{Arity, Parser};
+use crate::engine::{Arity, Engine, Parser};
 
 /// What vLLM's parser makes of `-O`, since that is no longer an option of its own.
 const LEVEL: &str = "--optimization-level";
@@ -33,21 +33,29 @@ impl Comparison<'_> {
         let has_model = names_model || !positional.is_empty();
         let flags: Vec<_> =
             groups.iter().filter_map(|(it, rest)| self.flag(it, rest, has_model, &mut doubts)).collect();
+        let stray = |it: &Word| Finding::new(Kind::StrayWord, &it.text).at(&it.location);
+        let hides_flags = |it: &&Word| it.is_bare() && it.text.contains(" --");
+        let mistyped =
+            words.iter().find(|it| it.is_mistyped_flag()).or(positional.iter().copied().find(hides_flags));
+        doubts.extend(mistyped.map(stray));
         // Dynamo's own flags may take any words.
-        if self.engine.profile().parser == Parser::Rewriting && invocation.process == Process::Server {
+        let is_strict =
+            matches!(self.engine, Engine::Vllm | Engine::Sglang) && invocation.process == Process::Server;
+        if is_strict && mistyped.is_none() {
             // A computed first word may be a flag, and the next its value.
             let sure = match positional.first().filter(|it| !it.is_bare()) {
                 Some(first) => usize::from(!first.is_lost && !names_model && !first.text.is_empty()),
                 None => usize::MAX,
             };
-            let mut bare = Vec::from_iter(leading(&positional).take(sure));
+            // `sglang serve` makes a first word one more `--model-path`.
+            let spared = usize::from(self.engine == Engine::Sglang && names_model);
+            let mut bare = Vec::from_iter(leading(&positional).take(sure).skip(spared));
             bare.extend(groups.iter().flat_map(|(it, rest)| self.left_over(it, rest, has_model)));
             let is_surplus = |at: usize, word: &Word| {
                 names_model || bare[..at].iter().any(|earlier| word.condition.implies(&earlier.condition))
             };
             let surplus = bare.iter().enumerate().filter(|(at, it)| it.is_bare() && is_surplus(*at, it));
-            let stray = |(_, it): (usize, &&Word)| Finding::new(Kind::StrayWord, &it.text).at(&it.location);
-            doubts.extend(surplus.map(stray).take(1));
+            doubts.extend(surplus.map(|(_, it)| stray(it)).take(1));
         }
         invocation.settings.splice(..0, flags);
         invocation.settings.retain_mut(|it| self.passes(it));
@@ -167,6 +175,14 @@ impl Word {
     /// Whether it is written out, and not empty.
     fn is_bare(&self) -> bool {
         self.known_prefix.is_none() && !self.text.is_empty()
+    }
+
+    /// Whether it is a flag with the dashes, quotes or hidden characters that a web page gives it.
+    fn is_mistyped_flag(&self) -> bool {
+        static FLAG: LazyLock<Regex> = LazyLock::new(|| {
+            crate::pattern(r"^(?:[\p{Pi}\p{Pf}\p{Cf}\p{Zs}&&\P{ascii}]+--|[\p{Pd}−&&\P{ascii}]{1,2}-?)[a-z]")
+        });
+        FLAG.is_match(self.known())
     }
 
     fn is_option(&self) -> bool {

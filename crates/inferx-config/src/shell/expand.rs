@@ -46,12 +46,23 @@ impl Machine<'_> {
                     if let Some(flag) = &parameter.deleted {
                         value = self.delete(flag, value);
                     }
+                    if split && self.has_own_separator(&value) {
+                        value = vec![Piece::Unknown(parameter.span.clone())];
+                    }
                     self.given_or_default(parameter, split)
                         .unwrap_or_else(|| self.modified(parameter, finish(value), split))
                 }
             });
         }
         out
+    }
+
+    /// Whether the script has set `IFS` so that `value` is cut at something other than blanks.
+    fn has_own_separator(&self, value: &[Piece]) -> bool {
+        let separators = self.variables.get("IFS").and_then(|it| Word::of(it.to_vec()).literal());
+        let is_separator =
+            |c: char| c.is_ascii_punctuation() && separators.as_ref().is_some_and(|it| it.contains(c));
+        separators.is_some() && Word::of(value.to_vec()).text().contains(is_separator)
     }
 
     fn lookup(&mut self, Parameter { span, name, elements, modifier, .. }: &Parameter) -> Value {

@@ -92,7 +92,7 @@ impl Lowering {
     fn span(&self, node: Node<'_>) -> Span {
         let span = self.file.at(node.byte_range());
         let text = span.text();
-        span.slice(text.len() - text.trim_start().len()..text.len())
+        span.slice(text.len() - text.trim_ascii_start().len()..text.len())
     }
 
     fn block<'t>(&self, nodes: impl IntoIterator<Item = Node<'t>>) -> Block {
