@@ -259,3 +259,35 @@ fn a_slurm_runs_folder_gives_each_jobs_last_result() {
         assert_eq!(read["points"][0]["metrics"][metric]["new"], value);
     }
 }
+
+#[test]
+fn a_sweeps_settings_and_metadata_tell_runs_apart() {
+    let swept = r#""request_rate": "inf", "run_number": 0, "api_key": "hush", "tp": N"#;
+    let noted = r#""tokenizer_id": "t", "num_prompts": 9, "tp": "N", "request_rate": "inf""#;
+    for keys in [swept, noted] {
+        let sandbox = Sandbox::new();
+        for (file, last) in [("old.json", 4000), ("new.json", 2100)] {
+            let run = |(tp, output): (u8, u32)| {
+                let keys = keys.replace('N', &tp.to_string());
+                format!(r#"{{"max_concurrency": 8, "output_throughput": {output}, {keys}}}"#)
+            };
+            sandbox.write(file, [(1, 1000), (2, 2000), (4, last)].map(run).join("\n"));
+        }
+        let arguments = ["compare", "--baseline=old.json", "--results=new.json", "--fail-on=regression"];
+        let text = sandbox.inferx(&arguments).exits(1).stdout;
+        assert!(text.contains("tp=4") && text.contains("-47.5%") && !text.contains("hush"), "{text}");
+    }
+}
+
+#[test]
+fn each_strategy_of_guidellm_gives_its_load() {
+    let loaded = |strategy: Value| [guidellm("config", strategy)];
+    let four = [vllm(4, json!({}))];
+    gate(&four, &loaded(json!({"type_": "users", "users": 4}))).exits(0);
+    gate(&four, &loaded(json!({"type_": "throughput", "max_concurrency": 4}))).exits(0);
+    let [few, many] = [8, 512].map(|most| loaded(json!({"type_": "throughput", "max_concurrency": most})));
+    gate(&few, &many).exits(1);
+    let [even, random] = ["constant", "poisson"].map(|kind| loaded(json!({"type_": kind, "rate": 4})));
+    gate(&even, &even).exits(0);
+    gate(&even, &random).exits(1);
+}

@@ -43,8 +43,14 @@ pub(crate) fn read<T>(bytes: &[u8], parse: impl Fn(&str) -> serde_json::Result<T
     });
     parsed.map_err(|error| match error.is_data() {
         true => ParseError::new(error),
+        false if is_table(&text) => ParseError::new("it is a table such as CSV, and only JSON is read"),
         false => ParseError::new(format_args!("not valid JSON: {error}")),
     })
+}
+
+fn is_table(text: &str) -> bool {
+    let first = text.trim_start().lines().next().unwrap_or_default();
+    !first.starts_with(['{', '[', '<']) && first.contains([',', ';', '\t'])
 }
 
 fn without_non_finite(text: &str) -> String {

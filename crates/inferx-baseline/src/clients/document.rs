@@ -1,7 +1,6 @@
 //! One JSON object of a client's file, whose values are asked for by path.
 
-use std::collections::BTreeMap;
-
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
 
@@ -12,6 +11,8 @@ use crate::{
 
 /// Lists with an item for each request, of which only the length is kept.
 const PER_REQUEST: [&str; 2] = ["input_lens", "errors"];
+/// A longer list is taken for one of those too.
+const MAX_LIST_BYTES: usize = 1 << 20;
 /// What can fill gigabytes, and is not read.
 const SKIPPED: [&str; 5] = ["requests", "samples", "itls", "ttfts", "generated_texts"];
 /// The runs of a file that has several.
@@ -40,22 +41,26 @@ impl Fault {
 /// that is there and not null answers.
 pub(super) struct Document<'a> {
     value: Value,
+    /// In the file's order.
+    keys: Vec<String>,
     runs: Option<&'a RawValue>,
 }
 
 impl<'a> Document<'a> {
     pub(super) fn parse(raw: &'a RawValue) -> Result<Self, Fault> {
-        let mut entries: BTreeMap<String, &RawValue> = serde_json::from_str(raw.get())?;
-        let runs = entries.remove(RUNS);
+        let mut entries: IndexMap<String, &RawValue> = serde_json::from_str(raw.get())?;
+        let runs = entries.shift_remove(RUNS);
+        let keys = entries.keys().cloned().collect();
         let mut kept = Map::new();
         for (key, value) in entries.into_iter().filter(|(key, _)| !SKIPPED.contains(&key.as_str())) {
-            let value = match PER_REQUEST.contains(&key.as_str()) && value.get().starts_with('[') {
+            let is_counted = PER_REQUEST.contains(&key.as_str()) || value.get().len() > MAX_LIST_BYTES;
+            let value = match is_counted && value.get().starts_with('[') {
                 true => serde_json::from_str::<Vec<serde::de::IgnoredAny>>(value.get())?.len().into(),
                 false => serde_json::from_str(value.get())?,
             };
             kept.insert(key, value);
         }
-        Ok(Self { value: kept.into(), runs })
+        Ok(Self { value: kept.into(), keys, runs })
     }
 
     pub(super) fn has_runs(&self) -> bool {
@@ -80,6 +85,12 @@ impl<'a> Document<'a> {
     /// The entries of the object at `path`, which is empty for the document itself.
     pub(super) fn entries(&self, path: &str) -> impl Iterator<Item = (&String, &Value)> + use<'_> {
         self.value.pointer(path).and_then(Value::as_object).into_iter().flatten()
+    }
+
+    /// The entries that the file has after the key `first`.
+    pub(super) fn entries_after(&self, first: &str) -> impl Iterator<Item = (&str, &Value)> {
+        let keys = self.keys.iter().skip_while(move |key| *key != first).skip(1);
+        keys.filter_map(|key| Some((key.as_str(), self.value.get(key)?)))
     }
 
     pub(super) fn text(&self, paths: &[&str]) -> Option<String> {

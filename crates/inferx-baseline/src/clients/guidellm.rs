@@ -85,11 +85,14 @@ fn load(benchmark: &Document<'_>) -> Result<Run, Fault> {
     let strategy = ["/config/strategy", "/args/strategy"].into_iter().find(|path| benchmark.has(path));
     let strategy =
         strategy.ok_or(Fault::Lacks("`config.strategy` or `args.strategy`, so its load is not known"))?;
-    let [kind, streams, rate] = ["type_", "streams", "rate"].map(|key| format!("{strategy}/{key}"));
-    let (concurrency, rate) = (benchmark.number(&[&streams])?, benchmark.rate(&[&rate])?);
+    let [kind, streams, users, most, rate] =
+        ["type_", "streams", "users", "max_concurrency", "rate"].map(|key| format!("{strategy}/{key}"));
+    let (concurrency, rate) = (benchmark.number(&[&streams, &users])?, benchmark.rate(&[&rate])?);
     Ok(match benchmark.text(&[&kind]).as_deref() {
         Some("synchronous") => Run { concurrency: Some(1), ..Run::default() },
-        Some("throughput") => Run::default(),
+        Some("throughput") => Run { concurrency: benchmark.number(&[&most])?, ..Run::default() },
+        // Requests at even intervals are what vLLM's client calls an infinite burstiness.
+        Some("constant") => Run { rate, labels: vec!["burstiness inf".to_owned()], ..Run::default() },
         _ if concurrency.is_some() || rate.is_some() => Run { concurrency, rate, ..Run::default() },
         other => Run { labels: vec![other.unwrap_or("load not stated").to_owned()], ..Run::default() },
     })

@@ -80,9 +80,34 @@ fn labels(document: &Document<'_>, is_trace: bool) -> Vec<String> {
         unless_one("TP", "/server_info/tp_size"),
         unless_one("DP", "/server_info/dp_size"),
         unless_one("PP", "/server_info/pp_size"),
+        Some(own_settings(document).join(" ")).filter(|it| !it.is_empty()),
         unless_one("burstiness ", "/burstiness"),
         is_trace.then(|| "trace".to_owned()),
         ramp,
     ];
     labels.into_iter().flatten().collect()
+}
+
+/// What the user gave vLLM's client to tell runs apart. It writes `--metadata` between two keys of its
+/// own, and a sweep appends the settings that it varies to `run_number`.
+fn own_settings(document: &Document<'_>) -> Vec<String> {
+    let after_count = Vec::from_iter(document.entries_after("num_prompts"));
+    let end = after_count.iter().position(|(key, _)| *key == "request_rate").unwrap_or(0);
+    let is_metadata =
+        document.has("/tokenizer_id") && after_count[..end].iter().all(|(_, it)| it.is_string());
+    let metadata = after_count[..end].iter().copied().filter(|_| is_metadata);
+    // In a file whose keys were sorted, measured values follow `run_number` too.
+    let is_measured = |key: &str| {
+        key.ends_with("_ms") || ["total_", "spec_decode_", "start_times"].iter().any(|it| key.starts_with(it))
+    };
+    let is_secret = |key: &str| {
+        ["key", "keys", "token", "secret", "password", "header"].iter().any(|it| key.ends_with(it))
+    };
+    let is_setting = |key: &str| !is_measured(key) && !is_secret(&key.to_lowercase());
+    let settings = metadata.chain(document.entries_after("run_number")).filter(|(key, _)| is_setting(key));
+    settings
+        .map(|(key, value)| {
+            format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        })
+        .collect()
 }
