@@ -6,7 +6,7 @@ use std::{
 };
 
 use inferx_config::{
-    edit::{self, Group},
+    edit,
     files::Changes,
     launch::{Container, Index, Picker, Recipe},
     repo::{Family, Repository},
@@ -161,8 +161,7 @@ impl<'a> Auditor<'a> {
                 return Err("after the edit, the file would not parse as before".to_owned().into());
             }
             // What an edit does to the other users of a file has been judged above.
-            let users = Group::new(project.repository, changes.paths().flat_map(|path| project.users(path)));
-            users.guard(&changes).map_err(|it| EditError::new(&it, it.outage()))?;
+            project.guard(&changes)?;
             Ok((changes, after.invocations))
         };
         let outage = OnceCell::new();

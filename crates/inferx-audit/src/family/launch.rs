@@ -6,6 +6,7 @@ use std::{
 };
 
 use inferx_config::{
+    edit::Group,
     files::Changes,
     launch::{Index, Launch, Launches, ModelTable, OutsideKind, Recipe, Role, Variant},
     matrix,
@@ -31,6 +32,8 @@ pub(super) struct Project<'a> {
     /// Helper scripts are long. Each is followed once for each family.
     helpers: Memo<(String, String), Result<Arc<Script>, Problem>>,
     environment: OnceLock<Result<Option<Environment>, Problem>>,
+    /// The families that share a file draft the same edit of it.
+    guarded: Memo<Changes, Result<(), EditError>>,
 }
 
 /// Reads the launch files of one family.
@@ -60,6 +63,7 @@ pub(super) enum Site<'a> {
 }
 
 /// Why some edits were not made.
+#[derive(Clone, Debug)]
 pub(super) enum EditError {
     Refused(String),
     /// A file could not be read just now, which says nothing about them.
@@ -89,7 +93,20 @@ impl Site<'_> {
 impl<'a> Project<'a> {
     pub(super) fn new(repository: &'a Repository) -> Self {
         let (launches, shell) = (Launches::new(repository), Shell::new(Arc::clone(repository.files())));
-        Self { repository, launches, shell, helpers: Memo::default(), environment: OnceLock::new() }
+        let (helpers, environment, guarded) = Default::default();
+        Self { repository, launches, shell, helpers, environment, guarded }
+    }
+
+    /// Holds `changes` to the scope guard, for all the families that use their files.
+    pub(super) fn guard(&self, changes: &Changes) -> Result<(), EditError> {
+        let answer = self.guarded.get(changes.clone(), || {
+            let users = Group::new(self.repository, changes.paths().flat_map(|path| self.users(path)));
+            users.guard(changes).map_err(|it| EditError::new(&it, it.outage()))
+        });
+        if matches!(answer, Err(EditError::Outage(_))) {
+            self.guarded.forget(|it| matches!(it, Err(EditError::Outage(_))));
+        }
+        answer
     }
 
     /// The families that launch a file, or take an entry of it.

@@ -21,7 +21,7 @@ mod together;
 mod tuner;
 
 pub use auditor::{Audited, Auditor, Repair};
-pub use moves::Survey;
+pub use moves::{Survey, is_held_back};
 pub use together::GroupAudit;
 pub use tuner::{NewValue, SettingEdit, Settings, Tuner};
 

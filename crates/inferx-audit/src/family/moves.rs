@@ -7,13 +7,16 @@ use inferx_config::{
     files::Changes,
     repo::{Family, Repository},
 };
-use inferx_registry::{ImageRef, Standing, in_parallel};
+use inferx_registry::{Catalog, ImagePolicy, ImageRef, Standing, in_parallel};
 
 use super::{
     auditor::{Auditor, Draft, Move, router_edits},
     launch::Project,
 };
-use crate::check::{Audit, Omission, Upgrade, Verdict};
+use crate::{
+    check::{Audit, Omission, Upgrade, Verdict},
+    engine::Version,
+};
 
 const THREADS: usize = 4;
 
@@ -37,6 +40,16 @@ pub struct Survey {
 
 /// The families that cannot move after all, by name, each with the reason. It is never empty.
 type Stuck<'a> = HashMap<&'a str, String>;
+
+/// Whether what runs on `own` should not move to `target` unasked: its policy forbids that, or it has a later release.
+pub fn is_held_back(catalog: &Catalog, policy: &ImagePolicy, own: &ImageRef, target: &ImageRef) -> bool {
+    let release = |image: &ImageRef| {
+        let version = catalog.read(image)?.version()?.parse::<Version>().ok()?;
+        Some((catalog.project(image)?.name().to_owned(), version))
+    };
+    let is_later = release(own).zip(release(target)).is_some_and(|(own, to)| own.0 == to.0 && own.1 > to.1);
+    is_later || !policy.objections(catalog.read(target).as_ref()).is_empty()
+}
 
 impl Auditor<'_> {
     /// Audits several families, and moves each one that can proceed to its target.

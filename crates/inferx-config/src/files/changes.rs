@@ -10,7 +10,7 @@ use inferx_registry::PortError;
 use super::{Files, diff, port::is_below};
 
 /// One file before and after. The two always differ.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Change {
     before: Option<Arc<[u8]>>,
     after: Option<Arc<[u8]>>,
@@ -29,7 +29,7 @@ impl Change {
 }
 
 /// Changes to any number of files, by path from the repository root.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Changes(BTreeMap<String, Change>);
 
 impl Changes {

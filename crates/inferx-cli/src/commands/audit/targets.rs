@@ -8,8 +8,8 @@ use std::{
 use indexmap::IndexSet;
 use inferx_app::{Context, wiring};
 use inferx_audit::{
-    engine::{Engine, Version},
-    family::{Audit, Omission, Upgrade},
+    engine::Engine,
+    family::{Audit, Omission, Upgrade, is_held_back},
 };
 use inferx_config::{
     edit,
@@ -151,16 +151,10 @@ fn keep_movable(
     }
     let settings = &context.settings()?.images;
     let (catalog, policies) = (settings.catalog()?, settings.policies()?);
-    let tag = catalog.read(to);
-    let release = |image: &ImageRef| {
-        let version = catalog.read(image)?.version()?.parse::<Version>().ok()?;
-        Some((catalog.project(image)?.name().to_owned(), version))
-    };
     let must_stay = |family: &mut &Family| {
-        let Ok(own) = family.image() else { return false };
-        let is_later = release(&own).zip(release(to)).is_some_and(|(own, to)| own.0 == to.0 && own.1 > to.1);
-        let is_forbidden = !policies.policy_for(family.name(), &own).objections(tag.as_ref()).is_empty();
-        (is_later || is_forbidden) && !args.families.iter().any(|it| it == family.name())
+        let is_held =
+            |own: ImageRef| is_held_back(&catalog, &policies.policy_for(family.name(), &own), &own, to);
+        family.image().is_ok_and(is_held) && !args.families.iter().any(|it| it == family.name())
     };
     let skipped = Vec::from_iter(families.extract_if(.., must_stay).map(Family::name)).join(", ");
     if !skipped.is_empty() {
