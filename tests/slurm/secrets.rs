@@ -44,9 +44,9 @@ fn jobs_inherit_only_the_allowlist_even_where_the_site_exports_nothing() {
 #[test]
 fn a_secret_in_a_traceback_is_stored_and_shown_nowhere() {
     let Some(lab) = with_profile(&["HF_TOKEN=planted-there"]) else { return };
-    let mut lab = team_in(lab, "", &format!("{SBATCH}\npass-env = ['WANDB_API_KEY']"));
-    lab.sandbox.set_env("WANDB_API_KEY", "planted-here");
-    let after = r#"echo "RuntimeError: Command '['login', '$WANDB_API_KEY', '$HF_TOKEN']' failed"; exit 1"#;
+    let mut lab = team_in(lab, "", &format!("{SBATCH}\npass-env = ['SITE_LICENSE']"));
+    lab.sandbox.set_env("SITE_LICENSE", "planted-here");
+    let after = r#"echo "RuntimeError: Command '['login', '$SITE_LICENSE', '$HF_TOKEN']' failed"; exit 1"#;
     fs::write(lab.control("after"), after).unwrap();
     let output =
         lab.inferx(&["refresh", "demo", "--to", NEW, "--format", "json", "--record", "tape"]).exits(1);

@@ -15,6 +15,8 @@ use inferx_registry::{PortError, PortErrorKind};
 
 use crate::slurm::{Allocation, Jobs, login::Login};
 
+/// A shorter value in `pass-env` is more likely a setting, and would be found in any log.
+const MIN_PASSED_SECRET_BYTES: usize = 8;
 /// What jobs inherit from the login node: what a shell, Slurm, environment modules, containers, the
 /// interconnect and model downloads need.
 const INHERITED: &str = "PATH HOME USER LOGNAME SHELL LANG LC_* TZ TMPDIR XDG_* LD_LIBRARY_PATH \
@@ -98,10 +100,18 @@ impl Site<'_> {
     pub(super) fn secrets(&self, counts: impl Fn(&str) -> bool) -> Result<Secrets, PortError> {
         let listing = self.login.script("env -0").text()?;
         let there = listing.split('\0').filter_map(|pair| pair.split_once('='));
-        let here = env::vars_os().filter(|(name, _)| counts(&name.to_string_lossy()));
-        Ok(Secrets::of_variables(there.filter(|(name, _)| counts(name)))
-            .and(Secrets::of_variables(here))
-            .and(Secrets::of_variables(&self.jobs.env)))
+        let here = env::vars_os().map(|it| <[_; 2]>::from(it).map(|it| it.to_string_lossy().into_owned()));
+        let all = there.map(|(name, value)| [name.to_owned(), value.to_owned()]).chain(here);
+        let all = Vec::from_iter(all.map(<(_, _)>::from).filter(|(name, _)| counts(name)));
+        // A variable is named in `pass-env` to keep its value out of the settings, whatever it is called.
+        let passed = all.iter().filter(|(name, value)| {
+            self.jobs.pass_env.contains(name)
+                && value.len() >= MIN_PASSED_SECRET_BYTES
+                && !value.starts_with('/')
+        });
+        let secrets =
+            passed.fold(Secrets::of_variables(&self.jobs.env), |all, (_, value)| all.with_value(value));
+        Ok(secrets.and(Secrets::of_variables(all)))
     }
 
     /// Whether jobs inherit a variable of this name.
