@@ -151,3 +151,25 @@ fn slurm_finds_the_planted_release() {
 fn one_machine_finds_the_planted_release() {
     bisects(Some(""));
 }
+
+#[test]
+fn an_own_baseline_is_shown_keeps_its_eval_when_points_move_and_knows_its_gpus() {
+    let Some(lab) = team(None) else { return };
+    refresh(&lab, NEW);
+    lab.inferx(&["apply", "demo"]).exits(0);
+    let baseline = || lab.inferx(&["baseline", "demo", "--format=json"]).exits(0).json();
+    assert_eq!(baseline()["source"], "refresh");
+
+    let change = |path: &str, old: &str, new: &str| {
+        let text = lab.sandbox.read(path);
+        assert!(text.contains(old), "{text}");
+        lab.sandbox.write(path, text.replacen(old, new, 1));
+    };
+    change("repo/configs/nvidia-master.yaml", "[4, 16]", "[4, 32]");
+    change("repo/inferx.toml", "work-dir", "gres = 'gpu:0{gpus}'\nwork-dir");
+    fs::write(lab.control("after"), "[[ $EVAL_ONLY != true ]] || sed -i s/0.96/0.1/ results_1.json").unwrap();
+    let arguments = ["refresh", "demo", "--to", "lmsysorg/sglang:v0.5.18-cu130", "--format=json"];
+    let second = lab.inferx(&arguments).exits(1).json();
+    assert!(second["reason"].as_str().unwrap().contains("fell from 96.0% to 10.0%"), "{second:#}");
+    assert_eq!(second["verdict"]["retuned"], json!(["the runner's settings"]));
+}

@@ -75,7 +75,9 @@ pub(super) fn with_job_settings(context: &Context, mut policy: Policy) -> Result
         let Some(jobs) = &cluster.jobs else { continue };
         let mut words = [&jobs.command[..], &jobs.sbatch_args, &jobs.container].concat();
         words.extend(jobs.env.iter().map(|(name, value)| format!("{name}={value}")));
-        words.push(format!("exclusive={}", jobs.exclusive));
+        let partitions =
+            Vec::from_iter(BTreeSet::from_iter(cluster.partitions.iter().map(String::as_str))).join(",");
+        words.push(format!("exclusive={} gres={} partitions={partitions}", jobs.exclusive, jobs.gres));
         policy = policy.with_job_settings(id, words);
     }
     Ok(policy)

@@ -202,6 +202,7 @@ impl Baseline {
             .caveats
             .extend(used.iter().any(|origin| origin.image.is_none()).then_some(Caveat::ImageUnknown));
         baseline.join_evals(&results.evals)?;
+        baseline.add_stand_ins(results.evals.iter().filter(|eval| is_old(&eval.origin.image)));
         baseline.noise = Noise::of_history(results);
         baseline
             .noise

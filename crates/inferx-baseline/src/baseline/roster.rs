@@ -104,4 +104,16 @@ impl Baseline {
         }
         Ok(())
     }
+
+    /// Keeps the evals of its series whose server the family no longer has, where it has no other of their task.
+    pub(super) fn add_stand_ins<'a>(&mut self, evals: impl Iterator<Item = &'a Eval>) {
+        let is_wanted = |eval: &&Eval| {
+            let is_alike =
+                |own: &Eval| (&own.key.series, &own.key.task) == (&eval.key.series, &eval.key.task);
+            self.points.iter().any(|it| it.key.series == eval.key.series) && !self.evals.iter().any(is_alike)
+        };
+        let scores = Scores::new(evals.filter(is_wanted));
+        let scored = scores.iter().filter(|it| it.score.is_some());
+        self.evals.extend(scored.map(|it| Eval { origin: Origin::default(), ..it.eval.clone() }));
+    }
 }

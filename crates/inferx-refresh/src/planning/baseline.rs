@@ -49,11 +49,12 @@ pub(super) fn freeze(case: &Case<'_, '_>, plan: &mut Plan) -> Result<(), Error> 
 
 pub(super) fn find(case: &Case<'_, '_>, family: &Family) -> Result<Found, Error> {
     let found = given_or_published(case, family);
-    Ok(if is_absent(&found) {
-        last_validated(case, family)?.or_else(|| measured(case, family)).or(found)
-    } else {
-        found
-    })
+    Ok(if is_absent(&found) { own(case, family)?.or(found) } else { found })
+}
+
+/// What an earlier refresh measured with the family's present image.
+pub(super) fn own(case: &Case<'_, '_>, family: &Family) -> Result<Found, Error> {
+    Ok(last_validated(case, family)?.or_else(|| measured(case, family)))
 }
 
 pub(super) fn usable(found: Found) -> Result<Result<Baseline, BaselineFault>, Error> {

@@ -41,32 +41,9 @@ impl<'a, 'p> Case<'a, 'p> {
         now: Timestamp,
         is_dry_run: bool,
     ) -> Result<(Self, Plan), Error> {
-        let named = planner.repository.family(&request.family)?;
         let (mut wanted, mut narrower) = (vec![request.family.clone()], None);
         loop {
-            let (mut families, mut faults) = (Vec::new(), Vec::new());
-            for name in planner.curves.around(&wanted) {
-                match sibling(planner, named, name) {
-                    Ok(family) => families.push(family),
-                    Err(fault) => faults.push(*fault),
-                }
-            }
-            let lead = families.first().copied().unwrap_or(named);
-            let others = families.get(1..).unwrap_or_default();
-            let subject = Subject::of(planner.repository, &planner.launches, lead, others)?;
-            let journal = journals.of(lead.name())?;
-            let case = Self {
-                planner,
-                families,
-                lead,
-                faults,
-                subject,
-                request,
-                journal,
-                journals,
-                now,
-                is_dry_run,
-            };
+            let case = Self::around(&wanted, planner, request, journals, now, is_dry_run)?;
             let mut plan = case.examine(narrower.take())?;
             if plan.sharers.is_empty() {
                 return Ok((case, plan));
@@ -74,6 +51,30 @@ impl<'a, 'p> Case<'a, 'p> {
             wanted.append(&mut plan.sharers);
             narrower = Some(plan);
         }
+    }
+
+    /// The case of the `wanted` families, and of the others on their curves.
+    pub(super) fn around(
+        wanted: &[String],
+        planner: &'a Planner<'p>,
+        request: &'a Request,
+        journals: &'a Journals,
+        now: Timestamp,
+        is_dry_run: bool,
+    ) -> Result<Self, Error> {
+        let named = planner.repository.family(&request.family)?;
+        let (mut families, mut faults) = (Vec::new(), Vec::new());
+        for name in planner.curves.around(wanted) {
+            match sibling(planner, named, name) {
+                Ok(family) => families.push(family),
+                Err(fault) => faults.push(*fault),
+            }
+        }
+        let lead = families.first().copied().unwrap_or(named);
+        let others = families.get(1..).unwrap_or_default();
+        let subject = Subject::of(planner.repository, &planner.launches, lead, others)?;
+        let journal = journals.of(lead.name())?;
+        Ok(Self { planner, families, lead, faults, subject, request, journal, journals, now, is_dry_run })
     }
 
     pub(crate) fn names(&self) -> Vec<&'p str> {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use inferx_audit::family::Auditor;
-use inferx_baseline::Curves;
+use inferx_baseline::{Baseline, Curves};
 use inferx_config::{launch::Launches, repo::Repository};
 use inferx_registry::{ImagePolicy, ImageRef, PortError, Resolver, Timestamp};
 use inferx_report::pull::Cause;
@@ -79,6 +79,13 @@ impl<'a> Planner<'a> {
             .then(|| self.shared.get(&curve, request, now, || make().ok()))
             .flatten()
             .map_or_else(make, Ok)
+    }
+
+    /// What an earlier refresh measured with the family's present image. That is its baseline if none is given or published.
+    pub fn own_baseline(&self, family: &str, now: Timestamp) -> Result<Option<Baseline>, Error> {
+        let request = Request::new(family);
+        let case = Case::around(&[family.to_owned()], self, &request, self.journals()?, now, true)?;
+        Ok(super::baseline::own(&case, self.repository.family(family)?)?.and_then(Result::ok))
     }
 
     fn make_plan(&self, request: &Request, now: Timestamp) -> Result<Plan, Error> {

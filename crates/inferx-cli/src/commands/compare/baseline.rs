@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use inferx_app::{Context, json, settings::FILE_NAME, wiring};
-use inferx_baseline::{Baseline, BaselineError, Source};
+use inferx_app::{Context, Purpose, Session, json, settings::FILE_NAME, wiring};
+use inferx_baseline::{Baseline, BaselineError, Reason, Source};
 use inferx_config::repo::{Family, Repository};
 use inferx_report::figures::BaselineFigures;
 
@@ -20,6 +20,9 @@ pub(crate) struct ShowBaseline {
     /// Take the values from these files of API rows or artifacts, and not from the dashboard
     #[arg(long, value_name = "FILE", num_args = 1..)]
     results: Vec<PathBuf>,
+    /// Where earlier refreshes are kept [default: .inferx in the repository]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
@@ -59,11 +62,26 @@ impl ShowBaseline {
         if let Some((name, results)) = given {
             return Ok(Baseline::from_results(repository, family, &results, Source::File(name)));
         }
-        let dashboard = wiring::dashboard::dashboard(context)?.ok_or_else(|| {
+        let published = match wiring::dashboard::dashboard(context)? {
+            Some(it) => {
+                Some(Baseline::fetch(&*it, repository, family, &*wiring::dashboard::history(context)?))
+            }
+            None => None,
+        };
+        let is_absent =
+            |it: &_| matches!(it, Err(BaselineError::Refused(why)) if why.reason == Reason::Unpublished);
+        if published.as_ref().is_none_or(is_absent) {
+            let session = Session::open(context, Purpose::Plan, self.state_dir.as_deref(), None)?;
+            let planner = session.refresher.planner(&session.ports, repository);
+            if let Some(own) = planner.own_baseline(family.name(), context.now())? {
+                return Ok(Ok(own));
+            }
+        }
+        published.ok_or_else(|| {
             Failure::bad_input(format_args!(
-                "{FILE_NAME} turns the dashboard off: name a file with --results, or under [dashboard.results]"
+                "{FILE_NAME} turns the dashboard off, and no refresh has measured this image: name a file with \
+                 --results, or under [dashboard.results]"
             ))
-        })?;
-        Ok(Baseline::fetch(&*dashboard, repository, family, &*wiring::dashboard::history(context)?))
+        })
     }
 }
