@@ -1,7 +1,7 @@
 //! A run that passes with broken results is never validated, and no verdict rests on another tuning.
 
 use inferx_baseline::Trend;
-use inferx_refresh::{Cause, Outcome, Policy, Request, Stage};
+use inferx_refresh::{Cause, Error, Outcome, Policy, Progress, Request, RunState, Stage};
 use inferx_report::figures;
 use inferx_testkit::ports::{Script, measured, points};
 use serde_json::{Value, json};
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::world::*;
 
 type Damage = fn(&mut Value);
+type Fault = fn(&mut Script);
 
 fn scale(row: &mut Value, ending: &str, factor: f64) {
     for (_, value) in
@@ -140,4 +141,70 @@ fn a_change_to_how_jobs_are_started_leaves_no_verdict() {
             retuned
         );
     }
+}
+
+#[test]
+fn a_run_that_passed_over_a_fault_is_not_validated() {
+    let reason = |change: Fault| {
+        let world = World::new(move |dispatch, _| {
+            let mut script = Script::passing(measured(&points(&dispatch.jobs)));
+            change(&mut script);
+            script
+        });
+        let summary = world.refresh(FAMILY);
+        (summary.outcome() == Some(Outcome::Failed)).then(|| summary.cause.unwrap().sentence().en)
+    };
+    let cases: [(Fault, &str); 4] = [
+        (|it| it.output.jobs = vec![Some(RunState::Failed)], "1 of its jobs failed"),
+        (
+            |it| {
+                let log = |line| format!("The server is fired up and ready to roll!\n{line}\n");
+                it.logs = vec![
+                    ("a.log".into(), log("ImportError: cannot import name 'x' from 'y'")),
+                    (
+                        "b.log".into(),
+                        log("RuntimeError: CUDA error: an illegal memory access was encountered"),
+                    ),
+                ]
+            },
+            "a fault on a GPU while it served",
+        ),
+        (
+            |it| {
+                let reading = &mut it.output.results.points[0].reading;
+                (reading.request_errors, reading.requests) = (Some(900), None)
+            },
+            "900 requests failed",
+        ),
+        (
+            |it| {
+                it.output.results.evals.iter_mut().for_each(|it| it.score.as_mut().unwrap().samples = Some(5))
+            },
+            "5 samples cannot be held against",
+        ),
+    ];
+    for (change, cause) in cases {
+        assert!(reason(change).unwrap().contains(cause), "{cause}");
+    }
+    let at_its_end =
+        "The server is fired up and ready to roll!\nSIGTERM received\nCUDA error: driver shutting down\n";
+    let world =
+        World::new(move |it, _| Script { logs: vec![("a.log".into(), at_its_end.into())], ..passing(it) });
+    assert_eq!(world.refresh(FAMILY).outcome(), Some(Outcome::Validated));
+}
+
+#[test]
+fn a_log_that_breaks_off_is_asked_for_again() {
+    let logs = vec![("server.log".to_owned(), "The server is fired up and ready to roll!\n".to_owned())];
+    let world = World::new(move |it, _| Script { logs: logs.clone(), are_logs_cut: true, ..passing(it) });
+    let (refresher, ports) = (world.refresher(), world.ports());
+    let error = loop {
+        match refresher.tick(&ports, FAMILY, world.clock.now()) {
+            Ok(Progress::Advanced(_)) => {}
+            Ok(Progress::Waiting(until, _)) => world.clock.jump_to(until),
+            Ok(Progress::Done(outcome, _)) => panic!("it ended as {outcome}"),
+            Err(error) => break error,
+        }
+    };
+    assert!(matches!(&error, Error::Port(it) if it.is_transient()), "{error}");
 }

@@ -2,6 +2,7 @@
 //! runs late, starts a second run for a second request, and takes a while to cancel.
 
 use std::{
+    io::{self, Read},
     sync::{
         Arc, Mutex, MutexGuard,
         atomic::{AtomicI64, Ordering},
@@ -50,11 +51,19 @@ pub struct Script {
     pub output: RunOutput,
     /// Each log's name and text.
     pub logs: Vec<(String, String)>,
+    /// Whether the download of each log breaks off at its end.
+    pub are_logs_cut: bool,
 }
 
 impl Script {
     pub fn passing(results: Results) -> Self {
-        Self { id: None, end: RunState::Passed, output: RunOutput::new(results), logs: Vec::new() }
+        Self {
+            id: None,
+            end: RunState::Passed,
+            output: RunOutput::new(results),
+            logs: Vec::new(),
+            are_logs_cut: false,
+        }
     }
 
     /// Its first job fails with this log, and fail-fast cancels the others.
@@ -62,7 +71,8 @@ impl Script {
         let mut output = RunOutput::new(Results::default());
         let state = |job| Some(if job == 0 { RunState::Failed } else { RunState::Cancelled });
         output.jobs = (0..dispatch.jobs.len()).map(state).collect();
-        Self { id: None, end: RunState::Failed, output, logs: vec![("server.log".into(), log.into())] }
+        let logs = vec![("server.log".into(), log.into())];
+        Self { id: None, end: RunState::Failed, output, logs, are_logs_cut: false }
     }
 }
 
@@ -214,10 +224,22 @@ impl Runner for Runs {
     }
 
     fn logs(&self, _: &Dispatch, run: &Run, visit: &mut LogVisitor<'_>) -> Result<(), PortError> {
-        self.ended(run)?
-            .iter()
-            .flat_map(|script| &script.logs)
-            .for_each(|(name, log)| visit(name, &mut log.as_bytes()));
+        if let Some(script) = self.ended(run)? {
+            for (name, log) in &script.logs {
+                visit(name, &mut log.as_bytes().chain(End { is_cut: script.are_logs_cut }));
+            }
+        }
         Ok(())
+    }
+}
+
+/// The end of a download.
+struct End {
+    is_cut: bool,
+}
+
+impl Read for End {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        if self.is_cut { Err(io::ErrorKind::ConnectionReset.into()) } else { Ok(0) }
     }
 }

@@ -44,6 +44,8 @@ pub enum Breach {
     Incomparable(PointKey),
     /// At this point, so many percent of the requests failed.
     RequestErrors(PointKey, f64),
+    /// At this point so many requests failed, and it is not known of how many.
+    UncountedErrors(PointKey, u64),
     /// This point served no tokens.
     NoOutput(PointKey),
     /// This eval fell from the first score to the second, both in percent.
@@ -55,7 +57,7 @@ pub enum Breach {
 }
 
 impl Guard {
-    /// Every limit that the new results pass.
+    /// Every limit that the new results pass. Points that are lost pass none, so ask [`Comparison::verdict`] too.
     pub fn check(&self, comparison: &Comparison) -> Vec<Breach> {
         let points = comparison.points.iter().flat_map(|pair| self.of_point(pair));
         points.chain(comparison.evals.iter().filter_map(|eval| self.eval(eval))).collect()
@@ -113,7 +115,11 @@ impl Guard {
 
 pub(super) fn request_errors(pair: &Pair, limit: f64) -> Option<Breach> {
     let reading = pair.new.as_ref()?;
-    let share = reading.request_errors? as f64 / reading.requests.filter(|&all| all > 0)? as f64 * 100.0;
+    let errors = reading.request_errors.filter(|&it| it > 0)?;
+    let Some(all) = reading.requests.filter(|&it| it > 0) else {
+        return Some(Breach::UncountedErrors(pair.key.clone(), errors));
+    };
+    let share = errors as f64 / all as f64 * 100.0;
     is_past(share, limit).then(|| Breach::RequestErrors(pair.key.clone(), share))
 }
 
@@ -136,6 +142,9 @@ impl fmt::Display for Breach {
             }
             Self::Incomparable(point) => write!(f, "{point}: output throughput cannot be compared"),
             Self::RequestErrors(point, share) => write!(f, "{point}: {share:.1}% of the requests failed"),
+            Self::UncountedErrors(point, count) => {
+                write!(f, "{point}: {count} requests failed, of a number that is not known")
+            }
             Self::NoOutput(point) => write!(f, "{point}: its throughput is zero"),
             Self::EvalFall(eval, old, new) => write!(f, "{eval}: fell from {old:.1}% to {new:.1}%"),
             Self::EvalDrop(eval, kept) => write!(f, "{eval}: kept only {kept:.1}% of its baseline"),

@@ -1,6 +1,6 @@
 //! Cuts a stream into lines, in bounded memory and without colours.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -61,7 +61,13 @@ pub(super) fn for_each(log: impl Read, visit: &mut dyn FnMut(Line<'_>)) -> io::R
         }
     };
     let mut buffer = Vec::with_capacity(PIECE);
-    let mut at_end = fill(&mut log, &mut buffer)?;
+    let damaged = |error: io::Error| match error.kind() {
+        ErrorKind::UnexpectedEof | ErrorKind::InvalidInput if is_gzip => {
+            io::Error::new(ErrorKind::InvalidData, error)
+        }
+        _ => error,
+    };
+    let mut at_end = fill(&mut log, &mut buffer).map_err(damaged)?;
     let mut number = 1;
     loop {
         let mut start = 0;
@@ -79,7 +85,7 @@ pub(super) fn for_each(log: impl Read, visit: &mut dyn FnMut(Line<'_>)) -> io::R
             start = PIECE - OVERLAP;
         }
         buffer.drain(..start);
-        at_end = fill(&mut log, &mut buffer)?;
+        at_end = fill(&mut log, &mut buffer).map_err(damaged)?;
     }
 }
 

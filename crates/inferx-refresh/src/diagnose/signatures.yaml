@@ -256,7 +256,7 @@
   class: infrastructure-transient
   example: 'Cannot connect to the Docker daemon at unix:///var/run/docker.sock'
   patterns:
-    - 'connect to the docker (daemon|API)|nvidia-container-cli: .*error|container name .* is already in use'
+    - 'connect to the docker (daemon|API)|nvidia-container-cli: .*error|container name .* is already in use|could not select device driver'
     - 'enroot-\w+: failed|(No such file or directory|Invalid image format|File already exists): \S+\.sqsh|enroot/hooks\.d/\S+ exited'
 
 - id: scheduler
@@ -379,7 +379,7 @@
   class: infrastructure-transient
   example: "slurmstepd: error: pyxis:     mkdir: cannot create directory '/run/enroot': Permission denied"
   patterns:
-    - 'error: pyxis: '
+    - 'error: pyxis: |Error response from daemon: '
 
 - id: error-line
   role: vague

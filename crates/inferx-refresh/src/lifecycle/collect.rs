@@ -1,6 +1,6 @@
 //! Reading what an ended run left behind.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use inferx_baseline::{Results, State};
 use inferx_registry::{PortError, PortErrorKind};
@@ -9,10 +9,10 @@ use inferx_report::{
     text::Bilingual,
 };
 
-use super::{Acted, Driver, Halt};
+use super::{Acted, Driver, Halt, verify};
 use crate::{
     Dispatch, LogVisitor, Run, RunOutput, RunState,
-    diagnose::{Class, Phase, Reading},
+    diagnose::{Class, Reading},
     journal::{Ended, Event, Purpose, Refresh},
 };
 
@@ -23,11 +23,14 @@ impl Driver<'_> {
         let (passed, full) = (run.state == RunState::Passed, purpose == Purpose::Final);
         let output = self.output(&dispatch, &run)?;
         let runner = self.ports.runner()?;
-        let reading = self.read_logs(&run, |visit| runner.logs(&dispatch, &run, visit))?;
+        let each = self.read_logs(&run, |visit| runner.logs(&dispatch, &run, visit))?;
+        let crash = each.iter().filter(|_| passed).find_map(verify::crash);
+        let reading = Reading::from_iter(each);
         let (mut observations, mut old_serving) = (Observations::default(), Serving::Unproven);
         if passed {
             let mut seen = reading.sightings.clone();
-            seen.merge(self.read_logs(&run, |visit| runner.job_logs(&dispatch, &run, visit))?.sightings);
+            let of_jobs = self.read_logs(&run, |visit| runner.job_logs(&dispatch, &run, visit))?;
+            seen.merge(Reading::from_iter(of_jobs).sightings);
             observations = self.observations(&reading);
             if purpose.runs_old_image() {
                 old_serving = self.baseline_serving(refresh, purpose, &dispatch, &seen)?;
@@ -60,9 +63,8 @@ impl Driver<'_> {
         if let Some(Serving::Contradicted(sighting)) = &observations.serving {
             gaps.insert(0, Gap::OtherEngine(sighting.clone()).sentence());
         }
-        let crash =
-            reading.error().filter(|it| it.signature == "gpu-memory" && it.phase == Some(Phase::Serving));
-        gaps.extend(crash.filter(|_| passed).map(|it| Gap::OutOfMemory(it.text.clone()).sentence()));
+        let few = verify::few_samples(&comparison).filter(|_| passed && full);
+        gaps.extend(crash.into_iter().chain(few).map(|it| it.sentence()));
         if matches!(old_serving, Serving::Contradicted(_)) {
             let Bilingual { en, zh, .. } = old_serving.evidence();
             gaps.insert(
@@ -114,11 +116,11 @@ impl Driver<'_> {
         &self,
         run: &Run,
         logs: impl FnOnce(&mut LogVisitor<'_>) -> Result<(), PortError>,
-    ) -> Acted<Reading> {
+    ) -> Acted<Vec<Reading>> {
         let (mut readings, mut interrupted) = (Vec::new(), None);
         let mut visit = |name: &str, log: &mut dyn Read| match self.policy.diagnoser.read(name, log) {
             Ok(reading) => readings.push(reading),
-            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {}
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {}
             Err(error) => interrupted = Some(format!("{name}: {error}")),
         };
         if matches!(run.state, RunState::Passed | RunState::Failed) {
@@ -127,10 +129,11 @@ impl Driver<'_> {
                 _ => {}
             }
         }
-        let reading: Reading = readings.into_iter().collect();
-        match interrupted.filter(|_| run.state == RunState::Failed && reading.error().is_none()) {
+        // What is missing of a log may hold a crash, or the sign of another image.
+        let is_explained = run.state == RunState::Failed && readings.iter().any(|it| it.error().is_some());
+        match interrupted.filter(|_| !is_explained) {
             Some(cause) => Err(PortError::new(PortErrorKind::Unavailable, "runner", cause).into()),
-            None => Ok(reading),
+            None => Ok(readings),
         }
     }
 

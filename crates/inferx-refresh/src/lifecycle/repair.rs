@@ -56,6 +56,7 @@ impl Driver<'_> {
             concurrency,
             tree: &tree,
             repository: &repository,
+            audited: Default::default(),
         };
         let mut refusals = Vec::new();
         for source in [Source::Repairer(&audit)].into_iter().chain(siblings).chain(given).chain(own) {

@@ -2,16 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use inferx_baseline::coverage::{self, Shortfall};
+use inferx_baseline::{
+    Comparison,
+    coverage::{self, Shortfall},
+};
 use inferx_config::matrix::{Row, Value};
 use inferx_registry::PortErrorKind;
 use inferx_report::{figures, pull::Gap, text::Bilingual};
 
 use super::{Acted, Driver};
 use crate::{
-    Dispatch, Manifest, Run, RunOutput, SweepProof,
+    Dispatch, Manifest, Run, RunOutput, RunState, SweepProof,
+    diagnose::{Phase, Reading},
     journal::{Purpose, Refresh},
 };
+
+/// An eval of fewer samples is so noisy that a broken model could pass it.
+const MIN_SAMPLES: u64 = 100;
 
 impl Driver<'_> {
     pub(super) fn gaps(
@@ -24,7 +31,8 @@ impl Driver<'_> {
     ) -> Acted<Vec<Bilingual>> {
         let claim = &refresh.claim;
         let mut shortfalls = coverage::measured(&dispatch.jobs, &output.results, &claim.image);
-        let mut gaps = Vec::new();
+        let failed = output.jobs.iter().filter(|it| **it == Some(RunState::Failed)).count();
+        let mut gaps = Vec::from_iter((failed > 0).then_some(Gap::FailedJobs(failed)));
         match purpose {
             Purpose::Baseline => {
                 // Each family has an old image of its own, and takes only the results of that.
@@ -69,6 +77,24 @@ impl Driver<'_> {
             digest => Ok(digest? != claim.digest),
         }
     }
+}
+
+/// What a server cannot have met while it served, if its results are to count.
+pub(super) fn crash(log: &Reading) -> Option<Gap> {
+    let error = log.error().filter(|it| it.phase == Some(Phase::Serving))?;
+    match error.signature.as_str() {
+        "gpu-memory" => Some(Gap::OutOfMemory(error.text.clone())),
+        "gpu-fault" => Some(Gap::GpuFault(error.text.clone())),
+        _ => None,
+    }
+}
+
+/// An eval that was cut to a few of the baseline's samples, unless a changed launch file may have asked for that.
+pub(super) fn few_samples(comparison: &Comparison) -> Option<Gap> {
+    comparison.evals.iter().filter(|_| comparison.retuned.is_empty()).find_map(|eval| {
+        let (old, new) = (eval.old.as_ref()?.samples?, eval.new.as_ref()?.samples?);
+        (new < MIN_SAMPLES.min(old / 2)).then(|| Gap::FewSamples(eval.key.to_string(), new, old))
+    })
 }
 
 fn manifest_gaps(manifest: &Manifest, dispatch: &Dispatch, run: &Run) -> impl Iterator<Item = Gap> {

@@ -1,5 +1,7 @@
 //! The checks that every repair passes before it is run, whoever offers it.
 
+use std::cell::OnceCell;
+
 use inferx_audit::family::{Audit, Auditor, SettingEdit, Tuner};
 use inferx_config::repo::{Family, Repository};
 use inferx_report::{
@@ -25,6 +27,8 @@ pub(super) struct Vetter<'a> {
     /// The candidate as it failed, and its files.
     pub(super) tree: &'a Tree,
     pub(super) repository: &'a Repository,
+    /// The audits of that candidate, once an offer has got as far as to need them.
+    pub(super) audited: OnceCell<Vec<Audit>>,
 }
 
 impl Vetter<'_> {
@@ -67,8 +71,11 @@ impl Vetter<'_> {
             }
             change => (change, edits.clone()),
         };
-        let (before, after) = (self.audits(self.repository)?, self.audits(&repository)?);
-        if let Some(fault) = repair::new_faults(&before, &after, &edits).first() {
+        let before = match self.audited.get() {
+            Some(audits) => audits,
+            None => self.audits(self.repository).map(|it| self.audited.get_or_init(|| it))?,
+        };
+        if let Some(fault) = repair::new_faults(before, &self.audits(&repository)?, &edits).first() {
             return Ok(Err(finding_sentence(fault)));
         }
         let (base, image) = (tree.base(), &self.refresh.claim.image);

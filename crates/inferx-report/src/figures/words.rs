@@ -96,6 +96,7 @@ pub fn breach(breach: &Breach) -> Bilingual {
         }
         Breach::Incomparable(point) => format!("{point}：输出吞吐无法对比"),
         Breach::RequestErrors(point, share) => format!("{point}：{share:.1}% 的请求失败"),
+        Breach::UncountedErrors(point, count) => format!("{point}：{count} 个请求失败，请求总数未知"),
         Breach::NoOutput(point) => format!("{point}：吞吐为零"),
         Breach::EvalFall(eval, old, new) => format!("{eval}：从 {old:.1}% 降至 {new:.1}%"),
         Breach::EvalDrop(eval, kept) => format!("{eval}：仅为基线的 {kept:.1}%"),

@@ -26,6 +26,12 @@ pub enum Gap {
     OtherEngine(Sighting),
     /// A server ran out of GPU memory while it took requests, with this line, though its job ended well.
     OutOfMemory(String),
+    /// The same, with a fault on a GPU.
+    GpuFault(String),
+    /// So many of its jobs failed, though the run passed.
+    FailedJobs(usize),
+    /// This eval had only the first number of samples, where the baseline's had the second.
+    FewSamples(String, u64, u64),
     /// The runner found this fault.
     Runner(String),
 }
@@ -50,6 +56,16 @@ impl Gap {
                 "A server ran out of memory while it served: {line}",
                 "服务端在处理请求时显存不足：{line}",
                 line = Bilingual::same(line)
+            ),
+            Self::GpuFault(line) => say!(
+                "A server had a fault on a GPU while it served: {line}",
+                "服务端在处理请求时发生 GPU 故障：{line}",
+                line = Bilingual::same(line)
+            ),
+            Self::FailedJobs(count) => say!("{count} of its jobs failed", "其中 {count} 个任务失败"),
+            Self::FewSamples(eval, new, old) => say!(
+                "{eval}: {new} samples cannot be held against the baseline's {old}",
+                "{eval}：仅 {new} 个样本，无法与基线的 {old} 个对比"
             ),
             Self::TagMoved => {
                 say!("The image's tag has moved since it was chosen", "镜像标签在选定后已指向其他摘要")

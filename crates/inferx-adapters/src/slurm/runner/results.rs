@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use inferx_baseline::{Eval, Metric, Point, Results, State, Topology};
+use inferx_baseline::{Eval, Metric, Point, Results, State, Topology, Workload};
 use inferx_config::matrix::{self, Row, environment::worker_gpus};
 use serde_json::{Map, Value, json};
 
@@ -16,6 +16,7 @@ pub(super) type Files = BTreeMap<String, Vec<u8>>;
 
 /// The benchmark client writes this second copy of its figures for another dashboard.
 pub const SIDE_FILE: &str = ".pytorch.json";
+const TEMPLATE_TOKENS: u64 = 64;
 
 /// The name of a result that is not whole JSON, as a full disk or a kill leaves it.
 pub(super) fn half_written(files: &Files) -> Option<String> {
@@ -47,7 +48,12 @@ pub(super) fn read(row: &Row, files: &Files) -> Result<Results, String> {
                 })
             })
         } else if !name.starts_with("results") && !row.is_eval_only() {
-            parsed().and_then(|file| {
+            let file = parsed();
+            let mut points = file.iter().flat_map(|it| &it.points);
+            points.try_for_each(|point| {
+                check_lengths(row, point).map_err(|error| format!("{name}: {error}"))
+            })?;
+            file.and_then(|file| {
                 file.points.into_iter().try_for_each(|point| {
                     match point.key.topology {
                         Topology::Unknown => raw.push(point_of(row, name, point)?),
@@ -79,6 +85,22 @@ pub(super) fn read(row: &Row, files: &Files) -> Result<Results, String> {
         Err(fault.unwrap_or("its files hold no result".to_owned()))
     } else {
         Ok(finished)
+    }
+}
+
+/// Clients draw lengths from a range and add a chat template, but stay within half and twice the row's.
+fn check_lengths(row: &Row, point: &Point) -> Result<(), String> {
+    let (Workload::Fixed(input, output) | Workload::Measured(input, output)) = point.key.workload else {
+        return Ok(());
+    };
+    let asked = |key| json!(row.get(key)).as_u64().filter(|&it| it > 0);
+    let Some((isl, osl)) = asked("isl").zip(asked("osl")) else { return Ok(()) };
+    let fits = |length: u32, asked: u64| {
+        (asked / 2..=asked.saturating_mul(2).saturating_add(TEMPLATE_TOKENS)).contains(&length.into())
+    };
+    match fits(input, isl) && fits(output, osl) {
+        true => Ok(()),
+        false => Err(format!("its requests had {input} tokens in and {output} out, and not {isl} and {osl}")),
     }
 }
 
@@ -234,6 +256,18 @@ mod tests {
         raw["output_throughput"] = Value::Null;
         let read = results(json!({"conc": 4, "tp": 4}), &[("m.json", raw)]).unwrap();
         assert_eq!(read.points[0].reading.state, State::Failed);
+    }
+
+    #[test]
+    fn a_result_of_other_lengths_is_a_fault() {
+        let read = |input: u32, output: u32| {
+            let file = json!({"max_concurrency": 4, "total_token_throughput": 9, "output_throughput": 1,
+                "completed": 40, "total_input_tokens": input * 40, "total_output_tokens": output * 40});
+            results(json!({"conc": 4, "tp": 4}), &[("m.json", file)])
+        };
+        assert!(read(7373, 922).is_ok());
+        assert!(read(7373, 1).unwrap_err().contains("7373 tokens in and 1 out, and not 8192 and 1024"));
+        assert!(read(128, 922).is_err());
     }
 
     #[test]
