@@ -12,6 +12,9 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(
 /// A log of one run. `is_complete` is false if something could not be checked, so that a log without
 /// errors does not pass for a clean one.
 pub fn log(findings: &[Finding], is_complete: bool) -> Value {
+    // Code scanning refuses a whole log for one result without a place, such as a changed default.
+    let findings =
+        Vec::from_iter(findings.iter().filter(|it| it.location.is_some() || it.severity > Severity::Note));
     let rules: IndexSet<_> = findings.iter().map(|finding| finding.rule).collect();
     let driver = json!({
         "name": "inferx",
@@ -24,7 +27,7 @@ pub fn log(findings: &[Finding], is_complete: bool) -> Value {
         "runs": [{
             "tool": {"driver": driver},
             "invocations": [{"executionSuccessful": is_complete}],
-            "results": Value::from_iter(findings.iter().map(result)),
+            "results": Value::from_iter(findings.into_iter().map(result)),
         }],
     })
 }
@@ -38,7 +41,8 @@ fn result(finding: &Finding) -> Value {
     let family = finding.family.as_ref().map(|family| format!("{family}: ")).unwrap_or_default();
     let lines = [family + &finding.message].into_iter().chain(finding.notes.iter().cloned());
     let places = finding.location.iter().map(|at| {
-        let uri = utf8_percent_encode(at.file(), IN_A_PATH).to_string();
+        let scheme = if at.file().starts_with('/') { "file://" } else { "" };
+        let uri = format!("{scheme}{}", utf8_percent_encode(at.file(), IN_A_PATH));
         json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": at.line().max(1)}}})
     });
     json!({
