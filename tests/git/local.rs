@@ -149,7 +149,7 @@ fn a_closed_pull_request_stays_readable() {
     insta::assert_snapshot!(sandbox.read(PAGE).replace(pull.head.short(), "HEAD"), @r"
     # \[Bot\] Update \<a>
 
-    **Closed** · `bot/a` at `HEAD` · [changes.patch](changes.patch), for `git am`
+    **Closed** · `bot/a` at `HEAD` · [changes.patch](changes.patch)
 
     The goal.
 

@@ -79,7 +79,7 @@ fn forge(context: &Context, state_dir: Option<&Path>) -> Result<Vec<Check>> {
     let hosting = wiring::forge::open(context, state_dir, Access::Read)?;
     let kind = if hosting.github.is_some() { "GitHub" } else { "local, in the state folder" };
     let base = hosting.forge.base().map(|_| kind.to_owned());
-    let journals = hosting.store.list().map(|journals| format!("{} families have one", journals.len()));
+    let journals = hosting.store.list().map(|journals| format!("{} found", journals.len()));
     let mut checks = vec![
         Check::of("Forge", base.map_err(Into::into)),
         Check::of("Journals", journals.map_err(Into::into)),
@@ -138,7 +138,12 @@ fn settings(context: &Context, repository: &Repository) -> Result<Vec<Check>> {
 }
 
 fn configs(repository: &Repository) -> Check {
-    let found = format!("{} families, started by {}", repository.families().len(), repository.layout());
+    let count = repository.families().len();
+    let found = format!(
+        "{count} {}, started by {}",
+        if count == 1 { "family" } else { "families" },
+        repository.layout()
+    );
     match repository.problems().len() {
         0 => Check::new("Configs", Status::Ok, found),
         broken => Check::new(

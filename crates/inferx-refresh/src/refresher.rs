@@ -43,8 +43,8 @@ impl Refresher {
         self.tick_with(ports, &Request::new(family), now)
     }
 
-    /// [`tick`](Self::tick), for a chosen image or to begin again. Once it has advanced, go on
-    /// with [`resume`](Self::resume).
+    /// [`tick`](Self::tick), for a chosen image or to begin again. A request that begins again would do so
+    /// for ever, so once that has advanced, go on with [`resume`](Self::resume).
     pub fn tick_with(&self, ports: &Ports, request: &Request, now: Timestamp) -> Result<Progress, Error> {
         let own = Journal::load(&*ports.store, &request.name())?;
         match (own.holder(&*ports.store)?, &request.branch) {

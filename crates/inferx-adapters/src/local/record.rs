@@ -98,7 +98,7 @@ impl Record {
             _ => "Closed",
         };
         let heading = format!(
-            "# {}\n\n**{state}** · `{}` at `{}` · [{PATCH_FILE}]({PATCH_FILE}), for `git am`\n\n{}",
+            "# {}\n\n**{state}** · `{}` at `{}` · [{PATCH_FILE}]({PATCH_FILE})\n\n{}",
             literal(&self.title),
             self.branch,
             self.head.short(),

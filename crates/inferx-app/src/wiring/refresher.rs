@@ -32,7 +32,7 @@ pub enum Purpose {
     Status,
     /// Read, and start no job.
     Plan,
-    /// Take refreshes to their outcomes.
+    /// Take refreshes to their outcomes. Only this and `Abort` have a runner.
     Run,
     /// End a refresh, whatever state the configs are in.
     Abort,

@@ -54,6 +54,9 @@ pub enum NoteKind {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
+    /// The image has neither a tag nor a digest, as when a tag was given in place of an image.
+    #[error("{0} has no tag and no digest")]
+    Untagged(String),
     /// The image is for another engine, or for other GPUs.
     #[error(transparent)]
     Misfit(Misfit),
@@ -91,6 +94,9 @@ pub fn bump(repo: &Repository, families: &[&Family], image: &ImageRef) -> Result
 impl Group<'_> {
     /// [`bump`] on top of a `migration`, which leaves the images as they are. The result holds both.
     pub fn bump(&self, migration: &Changes, image: &ImageRef) -> Result<Bump, Refusal> {
+        if image.tag().is_none() && image.digest().is_none() {
+            return Err(Refusal::Untagged(image.to_string()));
+        }
         if let Some(misfit) = self.families.iter().find_map(|family| misfit(family, image)) {
             return Err(Refusal::Misfit(misfit));
         }

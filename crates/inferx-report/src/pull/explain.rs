@@ -72,12 +72,12 @@ impl Cause {
                 places = voice.names(places)
             ),
             Self::SettingsRejected(list) => say!(
-                "The new engine would not start, and no edit that is proven and in scope would help. {list}",
+                "The new engine would not start, and no edit that is proven and in scope would help: {list}",
                 "新引擎将无法启动，且没有经过证明、又在允许范围内的修改方案。{list}",
                 list = voice.some(list)
             ),
             Self::SettingsInDoubt(list) => say!(
-                "The launch settings need a decision. {list}",
+                "The launch settings need a decision: {list}",
                 "启动设置需要人工决定。{list}",
                 list = voice.some(list)
             ),

@@ -11,8 +11,7 @@ use ruff_python_ast::{CmpOp, Expr, Stmt, StmtFunctionDef};
 use super::mentions::message;
 use crate::{
     engine::{
-        Fate, RetiredValue,
-        prose::{self},
+        Fate, RetiredValue, prose,
         python::{Evaluator, Module, Value, each_expression, each_statement, last_name, string},
     },
     pattern,

@@ -115,8 +115,12 @@ impl Abort {
             true => session.discard(family, !self.no_wait)?,
             false => session.abort(family, !self.no_wait)?,
         };
-        summary::print(&session, &summary, self.format.format)?;
-        if self.discard && summary.ended.is_some() {
+        let (is_discarded, is_validated) =
+            (self.discard && summary.ended.is_some(), summary.cause == Some(Cause::Verified));
+        if !(is_discarded && is_validated && self.format.format == Format::Text) {
+            summary::print(&session, &summary, self.format.format)?;
+        }
+        if is_discarded {
             let wanted = family.replacen('@', " --branch ", 1);
             output::note(format_args!("Discarded. To begin again, run `inferx refresh {wanted} --again`."));
         }

@@ -115,7 +115,7 @@ fn overview(plans: impl Iterator<Item = inferx_refresh::Plan>) -> Table {
             _ if plan.is_in_flight => ("resume", "A refresh is in flight.".to_owned()),
             (Some(cause), _) => (cause.outcome().as_str(), cause.sentence().en),
             (None, Some(error)) => ("unknown", error.to_string()),
-            (None, None) => ("run", plan.reason.clone().unwrap_or_default().en),
+            (None, None) => ("run", plan.passed_over.clone().or(plan.reason.clone()).unwrap_or_default().en),
         };
         let next = plan.image().and_then(ImageRef::tag).unwrap_or_default();
         let why = match company(&plan.family, &names(&plan)) {

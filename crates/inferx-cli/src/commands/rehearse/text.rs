@@ -92,5 +92,10 @@ fn overview(all: &[Rehearsed]) -> String {
     } else {
         table.terminal(output::width(), output::colour()) + "\n"
     };
-    format!("\n{table}The settings of {compared} commands were compared. --details shows each change.\n")
+    match compared {
+        0 => "\nNo settings could be compared. --details shows why.\n".to_owned(),
+        _ => format!(
+            "\n{table}Commands whose settings were compared: {compared}. --details shows each change.\n"
+        ),
+    }
 }
