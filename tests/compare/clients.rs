@@ -291,3 +291,54 @@ fn each_strategy_of_guidellm_gives_its_load() {
     gate(&even, &even).exits(0);
     gate(&even, &random).exits(1);
 }
+
+#[test]
+fn without_a_limit_the_number_of_requests_tells_runs_apart() {
+    let runs = |last: u32| {
+        [(10, 500), (100, 1000), (1000, last)].map(|(sent, output)| {
+            json!({"request_rate": "inf", "num_prompts": sent, "completed": sent, "output_throughput": output})
+        })
+    };
+    gate(&runs(2000), &runs(2000)).exits(0);
+    gate(&runs(2000), &runs(1600)).exits(1);
+}
+
+#[test]
+fn how_requests_arrive_is_part_of_a_load() {
+    let phase = |phase: Value| [perf(json!({"input_config": {"phases": [phase]}}))];
+    let strategy = |strategy: Value| [guidellm("config", strategy)];
+    let alike = [
+        (phase(json!({"type": "constant", "rate": 4})), strategy(json!({"type_": "constant", "rate": 4}))),
+        (phase(json!({"type": "concurrency"})), strategy(json!({"type_": "synchronous"}))),
+    ];
+    for (old, new) in alike {
+        assert_eq!(document(&old, &new)["verdict"]["compared"], 1, "{}", old[0]);
+    }
+    let random = phase(json!({"type": "poisson", "rate": 4}));
+    let unlike = [
+        phase(json!({"type": "constant", "rate": 4})),
+        phase(json!({"type": "gamma", "rate": 4, "smoothness": 0.2})),
+        phase(json!({"type": "poisson", "rate": 4, "rate_ramp": {"duration": 60}})),
+        strategy(json!({"type_": "poisson", "rate": 4, "rampup_duration": 60})),
+        strategy(json!({"type_": "poisson", "rate": 4, "max_concurrency": 2})),
+    ];
+    for new in unlike {
+        assert_eq!(document(&random, &new)["verdict"]["compared"], 0, "{}", new[0]);
+    }
+    let sweep = perf(json!({"input_config": {"subcommand": "analyze"}}));
+    let summary = json!({"aiperf_version": "0.13.0", "metadata": {"num_profile_runs": 3}});
+    for (file, cause) in [(sweep, "each point's load"), (summary, "several runs")] {
+        assert!(gate(&random, &[file]).exits(2).stderr.contains(cause));
+    }
+}
+
+#[test]
+fn ifeval_is_scored_by_its_strict_accuracy() {
+    let file = |strict: f64| {
+        [
+            json!({"results": {"ifeval": {"prompt_level_strict_acc,none": strict, "inst_level_strict_acc,none": 0.86,
+            "prompt_level_loose_acc,none": 0.84, "inst_level_loose_acc,none": 0.89}}}),
+        ]
+    };
+    assert_eq!(document(&file(0.8), &file(0.4))["evals"][0]["pp"], -40.0);
+}

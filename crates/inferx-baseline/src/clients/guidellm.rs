@@ -1,11 +1,13 @@
 //! GuideLLM, from 0.2 on. Each figure is split by how its requests ended; the successful ones count.
 
 use super::{
-    Run,
+    Run, arrival_labels,
     document::{Document, Fault},
 };
 use crate::{Metric, Statistic};
 
+/// The most requests that it has under way at a given rate, unless the user sets another number.
+const DEFAULT_CAP: u32 = 512;
 const STATISTICS: [(&str, Statistic); 7] = [
     ("mean", Statistic::Mean),
     ("median", Statistic::Median),
@@ -85,15 +87,22 @@ fn load(benchmark: &Document<'_>) -> Result<Run, Fault> {
     let strategy = ["/config/strategy", "/args/strategy"].into_iter().find(|path| benchmark.has(path));
     let strategy =
         strategy.ok_or(Fault::Lacks("`config.strategy` or `args.strategy`, so its load is not known"))?;
-    let [kind, streams, users, most, rate] =
-        ["type_", "streams", "users", "max_concurrency", "rate"].map(|key| format!("{strategy}/{key}"));
-    let (concurrency, rate) = (benchmark.number(&[&streams, &users])?, benchmark.rate(&[&rate])?);
-    Ok(match benchmark.text(&[&kind]).as_deref() {
-        Some("synchronous") => Run { concurrency: Some(1), ..Run::default() },
-        Some("throughput") => Run { concurrency: benchmark.number(&[&most])?, ..Run::default() },
-        // Requests at even intervals are what vLLM's client calls an infinite burstiness.
-        Some("constant") => Run { rate, labels: vec!["burstiness inf".to_owned()], ..Run::default() },
-        _ if concurrency.is_some() || rate.is_some() => Run { concurrency, rate, ..Run::default() },
-        other => Run { labels: vec![other.unwrap_or("load not stated").to_owned()], ..Run::default() },
-    })
+    let [kind, streams, users, most, rate, ramp] =
+        ["type_", "streams", "users", "max_concurrency", "rate", "rampup_duration"]
+            .map(|key| format!("{strategy}/{key}"));
+    let (kind, most, rate) =
+        (benchmark.text(&[&kind]), benchmark.number(&[&most])?, benchmark.rate(&[&rate])?);
+    let concurrency = match kind.as_deref() {
+        Some("synchronous") => Some(1),
+        Some("throughput") => most,
+        _ => benchmark.number(&[&streams, &users])?.or(most.filter(|&it| it != DEFAULT_CAP)),
+    };
+    let mut labels = arrival_labels(
+        (kind.as_deref() == Some("constant")).then_some(f64::INFINITY),
+        benchmark.number(&[&ramp])?,
+    );
+    if concurrency.is_none() && rate.is_none() && kind.as_deref() != Some("throughput") {
+        labels.insert(0, kind.unwrap_or("load not stated".to_owned()));
+    }
+    Ok(Run { concurrency, rate, labels, ..Run::default() })
 }

@@ -64,7 +64,9 @@ fn main_score(scores: &Map<String, Value>) -> Option<Score> {
         let is_strict = filter.contains("strict") || filter.contains("resolved");
         let share =
             SHARES.iter().position(|share| metric.contains(share)).or(is_strict.then_some(SHARES.len()))?;
-        let rank = (!is_strict, share, filter != "none", metric.len(), key);
+        // IFEval has a loose and a strict metric, each for whole prompts and for single instructions.
+        let looseness = (!metric.contains("strict"), metric.starts_with("inst_"));
+        let rank = (!is_strict, share, filter != "none", looseness, metric.len(), key);
         (!metric.ends_with("_stderr")).then_some((rank, metric, filter))
     });
     let ((is_lenient, .., key), metric, filter) = ranked.min()?;

@@ -64,6 +64,13 @@ fn read_one(raw: &RawValue) -> Result<Option<Results>, Fault> {
     Ok(Some(Results { points: runs.into_iter().map(Run::into_point).collect(), ..Results::default() }))
 }
 
+/// Requests at even intervals have an infinite burstiness, as vLLM's client names it, and random ones 1.
+fn arrival_labels(burstiness: Option<f64>, ramp_seconds: Option<f64>) -> Vec<String> {
+    let bursts = burstiness.filter(|&it| it != 1.0).map(|it| format!("burstiness {it}"));
+    let ramp = ramp_seconds.filter(|&it| it > 0.0).map(|it| format!("ramp from 0 over {it} s"));
+    bursts.into_iter().chain(ramp).collect()
+}
+
 /// One benchmark, as far as its file tells. Times are in seconds.
 #[derive(Default)]
 struct Run {

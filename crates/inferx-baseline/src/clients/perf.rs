@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Run,
+    Run, arrival_labels,
     document::{Document, Fault},
 };
 use crate::{Metric, State, Statistic};
@@ -71,6 +71,14 @@ impl Figures<'_> {
 }
 
 pub(super) fn read(document: &Document<'_>) -> Result<Run, Fault> {
+    if document.text(&["/input_config/subcommand"]).as_deref() == Some("analyze") {
+        return Err(Fault::Unsupported(
+            "`genai-perf analyze` does not write each point's load: use `profile` for each",
+        ));
+    }
+    if !document.has("/input_config") && document.has("/metadata/num_profile_runs") {
+        return Err(Fault::Unsupported("it sums up several runs: name each run's own file"));
+    }
     let figures = Figures(document);
     let mean_input = figures.mean("input_sequence_length")?;
     let requests_a_second = figures.value("request_throughput", "avg", &REQUEST_RATES)?;
@@ -130,18 +138,38 @@ fn load(document: &Document<'_>) -> Result<Run, Fault> {
         let [concurrency, sessions, rate, request_rate] =
             ["concurrency", "session_concurrency", "rate", "request_rate"]
                 .map(|key| format!("{place}/{key}"));
+        let is_closed = document.text(&[&format!("{place}/type")]).as_deref() == Some("concurrency");
         loads.push((
-            document.number::<u32>(&[&concurrency, &sessions])?,
+            document.number::<u32>(&[&concurrency, &sessions])?.or(is_closed.then_some(1)),
             document.rate(&[&rate, &request_rate])?,
+            labels(document, place),
         ));
     }
     loads.dedup();
-    match loads[..] {
+    match loads.pop() {
+        _ if !loads.is_empty() => {
+            Err(Fault::Unsupported("its figures span phases with different loads: run one load at a time"))
+        }
         // A schedule from a file, for one.
-        [] | [(None, None)] => Ok(Run { labels: vec!["load not stated".to_owned()], ..Run::default() }),
-        [(concurrency, rate)] => Ok(Run { concurrency, rate, ..Run::default() }),
-        _ => Err(Fault::Unsupported(
-            "its figures span phases with different loads: name each phase's own file",
-        )),
+        None | Some((None, None, _)) => {
+            Ok(Run { labels: vec!["load not stated".to_owned()], ..Run::default() })
+        }
+        Some((concurrency, rate, labels)) => Ok(Run { concurrency, rate, labels, ..Run::default() }),
     }
+}
+
+/// What else the phase at `place` says of how its requests arrive.
+fn labels(document: &Document<'_>, place: &str) -> Vec<String> {
+    let number = |key: &str| document.get(&format!("{place}/{key}"))?.as_f64();
+    let burstiness = match document.text(&[&format!("{place}/type")]).as_deref() {
+        Some("constant") => Some(f64::INFINITY),
+        Some("gamma") => number("smoothness"),
+        _ => None,
+    };
+    let ramp = number("concurrency_ramp/duration").or(number("rate_ramp/duration"));
+    number("users")
+        .map(|it| format!("{it} users"))
+        .into_iter()
+        .chain(arrival_labels(burstiness, ramp))
+        .collect()
 }

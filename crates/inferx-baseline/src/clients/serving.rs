@@ -45,6 +45,10 @@ pub(super) fn read(document: &Document<'_>) -> Result<Run, Fault> {
         ending: has_failed.then_some(State::Failed),
         ..Run::default()
     };
+    // With no limit and no rate, all requests are sent at once.
+    if let Some(sent) = sent.filter(|_| run.concurrency.is_none() && run.rate.is_none() && !is_trace) {
+        run.labels.insert(0, format!("{sent} requests"));
+    }
     for (key, _) in document.entries("") {
         let name =
             key.strip_suffix("_ms").map(|name| name.replace("e2e_latency", "e2el").replace("p50", "median"));
