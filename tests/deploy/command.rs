@@ -131,7 +131,7 @@ fn a_patch_that_is_merged_into_a_container_keeps_it_from_moving() {
     let base = pod("name: llm\n    command: [sglang, serve]");
     let files = [
         ("c/compose.yaml", compose),
-        ("c/compose.override.yaml", "services: {llm: {command: --no-such-flag}}"),
+        ("c/compose.prod.yaml", "services: {llm: {command: --no-such-flag}}"),
         ("p/pod.yaml", &base),
         ("p/patch.yaml", "spec: {containers: [{name: llm, args: [--no-such-flag]}]}"),
         ("k/pod.yaml", &base),

@@ -30,6 +30,7 @@ fn a_runners_options_end_at_its_image() {
         "docker run --rm -dp 8000:8000 ",
         "docker run -itv $PWD:/w -eA=1 --memory-swap -1 --rm=false ",
         "docker --context gpu -D run ",
+        "docker run --entrypoint '' `# a remark` \\\n  ",
         "apptainer -q exec --nv -w docker://",
     ];
     for runner in runners {
@@ -197,4 +198,82 @@ fn a_word_that_the_server_would_refuse_is_no_flag_and_no_value() {
             "{word}: {report:#}"
         );
     }
+}
+
+#[test]
+fn a_relative_path_is_seen_from_the_working_folder() {
+    let config = ("conf/config.yaml", "<key>\n");
+    let scripts = [
+        "docker run -v $PWD/conf:/app -w /app <image> <serve> --config config.yaml\n",
+        "docker run -v .:/app <image> bash -c 'cd /app/conf && <serve> --config ./config.yaml'\n",
+        "cd conf\ndocker run -v $PWD/config.yaml:/a.yaml <image> <serve> --config /a.yaml\n",
+    ];
+    scripts.into_iter().for_each(|it| migrates(&[("a.sh", it), config, NAMESAKE]));
+    let compose = "services:\n  s:\n    image: <image>\n    working_dir: /app\n    volumes: [./conf:/app]\n    \
+                   command: <serve> --config config.yaml\n";
+    migrates(&[("c.yaml", compose), config, NAMESAKE]);
+    let build = "FROM <image>\nCOPY . .\nCMD [\"./scripts/start.sh\"]\n";
+    migrates(&[("docker/Dockerfile", build), ("scripts/start.sh", "<serve> <flag>\n")]);
+}
+
+#[test]
+fn a_volume_that_is_not_among_the_files_has_no_stand_in() {
+    let serve = "command: [sglang, serve, --config, /srv/config.yaml]";
+    let files = [
+        format!("containers: [{{image: '<image>', {serve}, volumeMounts: [{{name: v, mountPath: /srv}}]}}]"),
+        format!("services: {{s: {{image: '<image>', {serve}, volumes: ['/opt/llm:/srv']}}}}"),
+        format!("services: {{s: {{image: '<image>', {serve}, volumes: ['data:/srv']}}}}"),
+    ];
+    for file in files {
+        let Some(desk) = Desk::with(&[("a.yaml", &filled(&file)), NAMESAKE]) else { return };
+        assert_eq!(verdicts(&desk.json(1, &["--file", "a.yaml"])), ["incomplete"], "{file}");
+    }
+}
+
+#[test]
+fn a_projects_variables_reach_every_file_of_it() {
+    let service = "services:\n  s:\n    image: <image>\n    command: bash -c '<serve> $${F:-} ${G:-}'\n";
+    let (over, given) = ("services:\n  s:\n    environment:\n      F: <flag>\n", "G=<flag>\n");
+    migrates(&[("compose.yaml", service), ("compose.override.yaml", over)]);
+    migrates(&[("a.yaml", service), ("b.yaml", over), (".env", "COMPOSE_FILE=a.yaml:b.yaml\n")]);
+    migrates(&[("a.yaml", &format!("{service}    environment: [F]\n")), (".env", "F=<flag>\n")]);
+    migrates(&[("compose.yaml", "include: [lib/a.yaml]\n"), ("lib/a.yaml", service), (".env", given)]);
+    let include = "include: [{path: lib/a.yaml, env_file: lib.env}]\n";
+    migrates(&[("compose.yaml", include), ("lib/a.yaml", service), ("lib.env", given)]);
+    let required =
+        "services:\n  s:\n    image: <image>\n    command: <serve> --api-key ${KEY:?set it first} <flag>\n";
+    migrates(&[("a.yaml", required)]);
+
+    let Some(desk) = Desk::with(&[("compose.yaml", &filled(&format!("include: [compose.yaml]\n{service}")))])
+    else {
+        return;
+    };
+    assert!(
+        desk.audit(&["--file", "compose.yaml"]).exits(1).stdout.contains("more than 64 files, or itself")
+    );
+}
+
+#[test]
+fn an_engine_that_is_laid_over_the_image_keeps_it_from_moving() {
+    let build = "FROM <image>\nCOPY needs.txt .\nRUN pip install -r needs.txt\nCMD <serve>\n";
+    let patched =
+        "docker run -v ./a.py:/sgl-workspace/sglang/python/sglang/srt/server_args.py <image> <serve>\n";
+    for (path, text, cause) in
+        [("Dockerfile", build, "is installed over it"), ("a.sh", patched, "own source")]
+    {
+        let Some(desk) = Desk::with(&[(path, &filled(text)), ("needs.txt", "six\nsglang==0.5.21\n")]) else {
+            return;
+        };
+        assert!(desk.audit(&["--file", path]).exits(1).stdout.contains(cause), "{path}");
+    }
+}
+
+#[test]
+fn the_rest_of_a_secret_is_not_shown_as_a_stray_word() {
+    let Some(desk) = Desk::with(&[("a.sh", &filled("docker run <image> <serve> --api-key correct horse\n"))])
+    else {
+        return;
+    };
+    let output = desk.audit(&["--file", "a.sh"]).exits(1);
+    assert!(output.stdout.contains("stray-word") && !output.stdout.contains("horse"), "{output}");
 }

@@ -33,7 +33,17 @@ impl Comparison<'_> {
         let has_model = names_model || !positional.is_empty();
         let flags: Vec<_> =
             groups.iter().filter_map(|(it, rest)| self.flag(it, rest, has_model, &mut doubts)).collect();
-        let stray = |it: &Word| Finding::new(Kind::StrayWord, &it.text).at(&it.location);
+        let stray = |word: &Word| {
+            // It may be the rest of a secret that was not quoted.
+            let is_secret = |flag: &Word| {
+                ["key", "token", "secret", "password"]
+                    .iter()
+                    .any(|it| flag.text.split('=').next().is_some_and(|name| name.ends_with(it)))
+            };
+            let follows = |rest: &[&Word]| rest.iter().any(|it| std::ptr::eq(*it, word));
+            let is_hidden = groups.iter().any(|(flag, rest)| is_secret(flag) && follows(rest));
+            Finding::new(Kind::StrayWord, if is_hidden { "…" } else { &word.text }).at(&word.location)
+        };
         let hides_flags = |it: &&Word| it.is_bare() && it.text.contains(" --");
         let mistyped =
             words.iter().find(|it| it.is_mistyped_flag()).or(positional.iter().copied().find(hides_flags));

@@ -100,7 +100,7 @@ impl<'a> FileAuditor<'a> {
         let paths =
             Vec::from_iter(IndexSet::<String>::from_iter(request.files.iter().chain(in_folders).cloned()));
         let found = request.read(Arc::clone(&self.files), &paths, &paths);
-        Run { auditor: self, request, paths: &found.files, found: &found }.survey()
+        Run { auditor: self, request, paths: &paths, found: &found }.survey()
     }
 }
 
@@ -354,15 +354,11 @@ impl<'a> Run<'a> {
 
     /// An audit for each file and folder that gave none, and should have.
     fn add_unread(&self, audits: &mut Vec<(String, Audit)>) {
-        let Found { commands, problems, includes, .. } = self.found;
+        let Found { commands, problems, .. } = self.found;
         let audited: HashSet<_> = audits.iter().map(|(file, _)| file.clone()).collect();
         let is_used = |file: &String| {
             let mut all = commands.iter().filter(|it| audited.contains(&it.file));
-            let has_problem = || problems.iter().any(|(own, _)| own == file);
             audited.contains(file)
-                || includes
-                    .iter()
-                    .any(|(own, other)| own == file && audited.contains(other) && !has_problem())
                 || all.any(|it| it.configs.iter().chain([&it.location]).any(|at| at.file() == file))
         };
         let reason = |files: &[String]| match commands.iter().find(|it| files.contains(&it.file)) {

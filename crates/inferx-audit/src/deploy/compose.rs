@@ -10,7 +10,7 @@ use super::{
     env_file::Grammar,
     expand::{Lookup, interpolate},
     mount::{Content, Mount},
-    reader::{Reader, last_name, relative},
+    reader::{Reader, Scope, relative},
     text::Text,
     yaml::Yaml,
 };
@@ -18,18 +18,10 @@ use crate::check::{Doubt, Finding};
 
 /// How many services may extend each other in a row.
 const MAX_EXTENDS: usize = 8;
-/// The names that Compose looks for by itself, and the files that it then lays over them.
-const DEFAULT_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
-const OVERRIDE_FILES: [&str; 4] = [
-    "compose.override.yaml",
-    "compose.override.yml",
-    "docker-compose.override.yaml",
-    "docker-compose.override.yml",
-];
 
-/// A service, merged with those that it extends.
-#[derive(Default)]
-struct Service {
+/// A service, merged with those that it extends or overrides.
+#[derive(Clone, Default)]
+pub(super) struct Service {
     image: Option<Word>,
     /// What its `build` makes, which is empty if that could not be read.
     built: Option<Stage>,
@@ -39,11 +31,16 @@ struct Service {
     from_files: Environment,
     environment: Environment,
     mounts: Vec<Mount>,
+    working_dir: Option<Text>,
     doubts: Vec<Finding>,
 }
 
 impl Service {
-    fn into_stage(self, name: &str) -> Stage {
+    pub(super) fn has_image(&self) -> bool {
+        self.image.is_some() || self.built.is_some()
+    }
+
+    pub(super) fn into_stage(self, name: &str) -> Stage {
         // The `image` of a service that is built only names the result.
         let mut stage = self.built.unwrap_or_else(|| Stage::of_image(self.image));
         name.clone_into(&mut stage.name);
@@ -53,57 +50,32 @@ impl Service {
         stage.arguments = self.command.unwrap_or(stage.arguments);
         stage.scope.environment.extend(self.from_files.0.into_iter().chain(self.environment.0));
         stage.scope.mounts.extend(self.mounts);
+        self.working_dir.iter().for_each(|it| stage.scope.go_to(it));
         stage.scope.doubts.extend(self.doubts);
         stage
     }
 }
 
 impl Reader {
-    pub(super) fn compose(&mut self, yaml: &Yaml) {
-        let dotenv = self.needed(yaml.file.path(), ".env").map(|it| Text::whole(&it)).unwrap_or_default();
-        let dotenv = self.env_file(&dotenv, Grammar::Quoted(&|_| None));
-        let lookup = |name: &str| dotenv.get(name);
-        self.bring_in_project(yaml, &lookup);
-        for service in yaml.root().get("services").into_iter().flat_map(Node::entries) {
-            let stage = self.service(yaml, service.value, &lookup, 0).into_stage(service.name());
-            self.start_stage(stage, &yaml.locate(service.key));
-        }
-    }
-
-    /// The other files that `docker compose` loads with this one.
-    fn bring_in_project(&mut self, yaml: &Yaml, lookup: Lookup<'_>) {
-        let file = yaml.file.path();
-        let partners = match last_name(file) {
-            name if DEFAULT_FILES.contains(&name) => &OVERRIDE_FILES[..],
-            name if OVERRIDE_FILES.contains(&name) => &DEFAULT_FILES,
-            _ => &[],
-        };
-        for partner in partners {
-            self.bring_in(file, partner);
-        }
-        for item in yaml.root().get("include").into_iter().flat_map(Node::items) {
-            let paths = item.get("path").unwrap_or(item);
-            for (node, path) in paths.items().chain([paths]).filter_map(|it| Some((it, yaml.text(it)?))) {
-                let path = interpolate(&path, lookup);
-                if !self.bring_in(file, &path) {
-                    self.problem(Doubt::Elsewhere, &path, &yaml.locate(node));
-                }
-            }
-        }
-    }
-
-    fn service(&mut self, yaml: &Yaml, node: Node<'_>, lookup: Lookup<'_>, depth: usize) -> Service {
+    /// `service` with what `node` sets. `depth` is how many services extend it.
+    pub(super) fn service(
+        &mut self,
+        yaml: &Yaml,
+        node: Node<'_>,
+        lookup: Lookup<'_>,
+        mut service: Service,
+        depth: usize,
+    ) -> Service {
         let (file, expand) = (yaml.file.path(), |text: &Text| interpolate(text, lookup));
         let text = |node: Node<'_>| yaml.text(node).map(|it| expand(&it));
         let get = |route: &[&str]| node.at(route).and_then(text);
         let missing = |name: &str, at: Node<'_>| Finding::unknown(Doubt::Elsewhere, name, &yaml.locate(at));
-        let mut service = Service::default();
         if let Some(extends) = node.get("extends") {
             let name = text(extends).or_else(|| get(&["extends", "service"])).unwrap_or_default();
             let other = get(&["extends", "file"]).map(|it| Yaml::all(&self.needed(file, &it)?).pop()?.ok());
             let holder = other.as_ref().map_or(Some(yaml), Option::as_ref).filter(|_| depth < MAX_EXTENDS);
             match holder.and_then(|it| Some((it, it.root().get("services")?.get(&name)?))) {
-                Some((holder, base)) => service = self.service(holder, base, lookup, depth + 1),
+                Some((holder, base)) => service = self.service(holder, base, lookup, service, depth + 1),
                 None => service.doubts.push(missing(&name, extends)),
             }
         }
@@ -126,7 +98,11 @@ impl Reader {
                 None => service.doubts.push(missing(&path, item)),
             }
         }
-        service.environment.extend(variables(yaml, node.get("environment"), &expand).0);
+        for mut variable in variables(yaml, node.get("environment"), &expand).0 {
+            variable.value = variable.value.or_else(|| lookup(&variable.name).map(Word::new));
+            service.environment.set(variable);
+        }
+        service.working_dir = get(&["working_dir"]).or(service.working_dir);
         service.mounts.extend(mounts(yaml, node, &expand));
         service
     }
@@ -145,7 +121,7 @@ impl Reader {
                 (Arc::clone(&file), Text::whole(&file))
             }
         };
-        let mut stages = self.stages(&file, &code, &context, &variables(yaml, build.get("args"), expand));
+        let mut stages = self.stages(&file, &code, &[context], &variables(yaml, build.get("args"), expand));
         let target = get("target");
         let at = stages.iter().rposition(|it| target.as_deref().is_none_or(|name| it.name == name))?;
         Some(stages.swap_remove(at))
@@ -158,15 +134,17 @@ fn mounts(yaml: &Yaml, service: Node<'_>, expand: &dyn Fn(&Text) -> Text) -> Vec
     let get = |node: Node<'_>, key: &str| node.get(key).and_then(text);
     let items = |key| service.get(key).into_iter().flat_map(Node::items);
     let volumes = items("volumes").filter_map(|volume| match text(volume) {
-        Some(pair) => Mount::of_pair(file, &pair),
-        None => Some(Mount::of_host(file, &get(volume, "source")?, &get(volume, "target")?)),
+        Some(pair) => Mount::of_pair((file, &Scope::default()), &pair),
+        None => {
+            Some(Mount::of_host((file, &Scope::default()), &get(volume, "source")?, &get(volume, "target")?))
+        }
     });
     let configs = items("configs").filter_map(|config| {
         let name = text(config).or_else(|| get(config, "source"))?;
         let inner = get(config, "target").map_or_else(|| format!("/{}", &*name), |it| it.to_string());
         let part = |key| get(yaml.root().get("configs")?.get(&name)?, key);
         Some(match part("file") {
-            Some(path) => Mount::of_host(file, &path, &inner),
+            Some(path) => Mount::of_host((file, &Scope::default()), &path, &inner),
             None => Mount { content: Content::Text(part("content")), inner },
         })
     });

@@ -8,16 +8,17 @@ use regex::Regex;
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
     expand::{interpolate, split},
-    mount::Mount,
-    reader::{Reader, Scope, last_name},
+    mount::{Content, Mount, Place},
+    reader::{Reader, Scope, last_name, relative},
     text::Text,
 };
 use crate::{check::Doubt, pattern};
 
 const MAX_INSTRUCTIONS: usize = 2000;
 /// The instructions that say nothing of the command.
-const IDLE: &str =
-    "COPY ADD EXPOSE HEALTHCHECK LABEL MAINTAINER ONBUILD SHELL STOPSIGNAL USER VOLUME WORKDIR";
+const IDLE: &str = "COPY ADD EXPOSE HEALTHCHECK LABEL MAINTAINER ONBUILD SHELL STOPSIGNAL USER VOLUME";
+/// What stands for the working folder of an image that the file builds on.
+const BASE_FOLDER: &str = "/…";
 
 /// An image, with what a stage or a compose service adds to it.
 #[derive(Clone, Default)]
@@ -51,7 +52,9 @@ impl Stage {
 
 impl Reader {
     pub(super) fn dockerfile(&mut self, file: &Arc<Source>) {
-        let mut stages = self.stages(file, &Text::whole(file), file.path(), &Environment::default());
+        // `docker build -f docker/Dockerfile .` copies from another folder than the file's own.
+        let contexts = [file.path().to_owned(), relative(file.path(), "../"), String::new()];
+        let mut stages = self.stages(file, &Text::whole(file), &contexts, &Environment::default());
         stages.last_mut().into_iter().for_each(|it| it.is_started = true);
         for stage in stages {
             match stage.is_started {
@@ -67,12 +70,12 @@ impl Reader {
         self.start(stage.entrypoint, &stage.arguments, scope);
     }
 
-    /// `code` is written in `file`. It copies from the folder of `context`, and `given` are the build's arguments.
+    /// `code` is written in `file`. It copies from the folder of one of `contexts`, and `given` are the build's arguments.
     pub(super) fn stages(
         &mut self,
         file: &Arc<Source>,
         code: &Text,
-        context: &str,
+        contexts: &[String],
         given: &Environment,
     ) -> Vec<Stage> {
         let (mut stages, mut global) = (Vec::<Stage>::new(), Environment::default());
@@ -132,11 +135,20 @@ impl Reader {
                 }
                 ("COPY" | "ADD", Some(stage), [sources @ .., place]) => {
                     self.written.extend(here_document.map(|it| (last_name(place).to_owned(), Some(it))));
-                    stage.scope.mounts.extend(sources.iter().map(|it| Mount::of_host(context, it, place)));
+                    if stage.scope.folder.is_empty() && !place.starts_with('/') {
+                        stage.scope.go_to(BASE_FOLDER);
+                    }
+                    let inner = stage.scope.resolve(&expand(place));
+                    stage.scope.mounts.extend(sources.iter().map(|it| {
+                        let place = Place { from: contexts.to_vec(), path: it.to_string(), is_loose: true };
+                        Mount { content: Content::Host(place), inner: inner.clone() }
+                    }));
                 }
                 ("RUN", Some(stage), _) => {
-                    stage.scope.note_installs(&expand(&here_document.unwrap_or(arguments)))
+                    let installs = self.installs(&expand(&here_document.unwrap_or(arguments)), &stage.scope);
+                    stage.scope.installs.extend(installs);
                 }
+                ("WORKDIR", Some(stage), [folder, ..]) => stage.scope.go_to(&expand(folder)),
                 (keyword, Some(_), _) if IDLE.split(' ').any(|it| it == keyword) => {}
                 (keyword, ..) if keyword.starts_with('{') => {
                     self.problem(Doubt::Template, file.path(), &location)

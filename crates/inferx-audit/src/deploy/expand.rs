@@ -61,7 +61,9 @@ fn braced(text: &Text, inner: &str, lookup: Lookup<'_>, depth: usize) -> Option<
     let modifier = modifier.strip_prefix(':').unwrap_or(modifier);
     let operand = || nested(&text.part(&modifier[1..]), lookup, depth + 1);
     match modifier.chars().next() {
-        None | Some('?') => value,
+        None => value,
+        // Its message is no part of any word.
+        Some('?') => value.or_else(|| Some(format!("${{{name}}}").as_str().into())),
         Some('-') => Some(value.unwrap_or_else(operand)),
         Some('+') => Some(operand()),
         _ => None,

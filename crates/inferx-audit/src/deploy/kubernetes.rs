@@ -86,12 +86,12 @@ impl Reader {
         }
     }
 
-    /// The files that a volume has of a ConfigMap. One that is not among the files may be made of those beside it.
+    /// The files that a volume has of a ConfigMap.
     fn files_of(&self, source: Node<'_>, scope: &Scope) -> Vec<Mount> {
         let data = source.get("name").and_then(Node::text).and_then(|it| self.map("ConfigMap", it, scope));
-        let file = |key: &str, inner: &str| match data {
-            Some(data) => Mount { content: Content::Text(data.get(key)), inner: inner.to_owned() },
-            None => Mount::of_host(&self.file, key, inner),
+        let file = |key: &str, inner: &str| Mount {
+            content: Content::Text(data.and_then(|it| it.get(key))),
+            inner: inner.to_owned(),
         };
         match source.get("items") {
             Some(items) => items
@@ -123,6 +123,7 @@ impl Reader {
         let inherited = bases.find_map(|it| Some(Word::new(it.image.as_ref()?.text.clone())));
         let mut scope = self.enter(image.as_ref().or(inherited.as_ref()), &yaml.locate(node), outer);
         scope.mounts.extend(mounts(node, &scope.volumes));
+        node.get("workingDir").and_then(Node::text).into_iter().for_each(|it| scope.go_to(it));
         for source in node.get("envFrom").into_iter().flat_map(Node::items) {
             match source.get("prefix") {
                 Some(_) => {
@@ -210,5 +211,10 @@ fn mounts(container: Node<'_>, volumes: &[(String, Mount)]) -> Vec<Mount> {
         };
         Some(Mount { inner, ..file.clone() })
     };
-    places.items().flat_map(|place| volumes.iter().filter_map(move |it| mounted(place, it))).collect()
+    // What else a volume holds is not known, whatever lies beside the manifest.
+    let folders = places.items().filter_map(|it| it.get("mountPath")?.text());
+    let folders = folders.map(|it| Mount { content: Content::Text(None), inner: it.to_owned() });
+    folders
+        .chain(places.items().flat_map(|place| volumes.iter().filter_map(move |it| mounted(place, it))))
+        .collect()
 }

@@ -31,6 +31,7 @@ mod kubernetes;
 mod mount;
 mod options;
 mod program;
+mod project;
 mod reader;
 mod reading;
 mod runner;

@@ -11,6 +11,7 @@ use super::{
 
 /// Of a path in a container, only this many of the last names are looked for beside the file.
 const MAX_PATH_NAMES: usize = 8;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// A file or a folder that is put into a container.
 #[derive(Clone, Debug)]
@@ -22,28 +23,40 @@ pub(super) struct Mount {
 
 #[derive(Clone, Debug)]
 pub(super) enum Content {
-    /// What lies at `path`, seen from the folder of `file`.
-    Host { file: String, path: String },
+    Host(Place),
     /// A text that a manifest holds. `None` if it is not known.
     Text(Option<Text>),
 }
 
+/// A path on the host.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    /// It is seen from the folder of one of these files, the likeliest first.
+    pub(super) from: Vec<String>,
+    pub(super) path: String,
+    /// Whether its start may be another than it reads, so that its last names are looked for too.
+    pub(super) is_loose: bool,
+}
+
+/// The file that names a mount, and the scope of the host there.
+pub(super) type Host<'a> = (&'a str, &'a Scope);
+
 impl Mount {
-    pub(super) fn of_host(file: &str, path: &str, inner: &str) -> Self {
-        Self {
-            content: Content::Host { file: file.to_owned(), path: path.to_owned() },
-            inner: inner.to_owned(),
-        }
+    pub(super) fn of_host((file, scope): Host<'_>, path: &str, inner: &str) -> Self {
+        // A name alone is that of a volume, and an absolute path is no file of the checkout's.
+        let is_loose = path.contains('$') || path.starts_with(['.', '~']);
+        let place = Place { from: vec![file.to_owned()], path: scope.resolve(path), is_loose };
+        Self { content: Content::Host(place), inner: inner.to_owned() }
     }
 
     /// From `HOST:CONTAINER`, which options may follow.
-    pub(super) fn of_pair(file: &str, pair: &str) -> Option<Self> {
+    pub(super) fn of_pair(host: Host<'_>, pair: &str) -> Option<Self> {
         let mut paths = pair.split(':');
-        Some(Self::of_host(file, paths.next()?, paths.next()?))
+        Some(Self::of_host(host, paths.next()?, paths.next()?))
     }
 
     /// From the `type=bind,src=HOST,dst=CONTAINER` of `--mount`.
-    pub(super) fn of_fields(file: &str, fields: &str) -> Option<Self> {
+    pub(super) fn of_fields(host: Host<'_>, fields: &str) -> Option<Self> {
         let field = |keys: &[&str]| {
             fields
                 .split(',')
@@ -51,7 +64,7 @@ impl Mount {
                 .find(|(key, _)| keys.contains(key))
                 .map(|it| it.1)
         };
-        Some(Self::of_host(file, field(&["source", "src"])?, field(&["destination", "dst", "target"])?))
+        Some(Self::of_host(host, field(&["source", "src"])?, field(&["destination", "dst", "target"])?))
     }
 
     /// What `path` may be, through this mount.
@@ -62,12 +75,34 @@ impl Mount {
                 rest.map_or(has_name(&self.inner), str::is_empty).then(|| self.content.clone())
             }
             // `COPY a.sh /app/` puts a file into a folder.
-            (Content::Host { path: host, .. }, _) if has_name(host) => Some(self.content.clone()),
-            (Content::Host { file, path: host }, Some(rest)) => {
-                Some(Content::Host { file: file.clone(), path: format!("{host}{rest}") })
+            (Content::Host(place), _) if has_name(&place.path) => Some(self.content.clone()),
+            (Content::Host(place), Some(rest)) => {
+                Some(Content::Host(Place { path: format!("{}{rest}", place.path), ..place.clone() }))
             }
-            (Content::Host { .. }, None) => has_name(&self.inner).then(|| self.content.clone()),
+            (Content::Host(_), None) => has_name(&self.inner).then(|| self.content.clone()),
         }
+    }
+}
+
+impl Scope {
+    /// `path` from the working folder.
+    pub(super) fn resolve(&self, path: &str) -> String {
+        let own = ["$PWD", "${PWD}", "$(pwd)", "`pwd`", "."].iter().find_map(|it| rest_of(path, it));
+        match own {
+            _ if self.folder.is_empty() => path.to_owned(),
+            Some(rest) => format!("{}{rest}", self.folder),
+            None if path.starts_with(['/', '$', '~']) => path.to_owned(),
+            None => format!("{}/{path}", self.folder),
+        }
+    }
+
+    pub(super) fn go_to(&mut self, folder: &str) {
+        let folder = self.resolve(folder);
+        self.folder = if folder.len() < MAX_PATH_BYTES {
+            folder.trim_end_matches('/').to_owned()
+        } else {
+            String::new()
+        };
     }
 }
 
@@ -78,23 +113,26 @@ impl Reader {
             return Ok(text.clone());
         }
         let mut places = Vec::new();
-        for content in self.contents_at(path, scope) {
+        for content in self.contents_at(&scope.resolve(path), scope) {
             match content {
-                Content::Host { file, path } => places.push((file, path)),
+                Content::Host(place) => places.push(place),
                 Content::Text(text) if places.is_empty() => return Ok(text),
                 Content::Text(_) => {}
             }
         }
-        let tails = places.iter().flat_map(|(file, path)| {
-            let starts = Vec::from_iter(path.rmatch_indices('/').take(MAX_PATH_NAMES).map(|(at, _)| at + 1));
-            starts.into_iter().rev().map(move |at| (file, &path[at..]))
+        let tails = places.iter().filter(|it| it.is_loose).flat_map(|place| {
+            let starts =
+                Vec::from_iter(place.path.rmatch_indices('/').take(MAX_PATH_NAMES).map(|(at, _)| at + 1));
+            starts.into_iter().rev().map(move |at| (place, &place.path[at..]))
         });
-        for (file, path) in places.iter().map(|(file, path)| (file, &**path)).chain(tails) {
+        for (place, path) in places.iter().map(|it| (it, &*it.path)).chain(tails) {
             if let Some(text) = self.written.get(last_name(path)) {
                 return Ok(text.clone());
             }
-            if let Some(found) = self.beside(file, path)? {
-                return Ok(Some(Text::whole(&found)));
+            for file in &place.from {
+                if let Some(found) = self.beside(file, path)? {
+                    return Ok(Some(Text::whole(&found)));
+                }
             }
         }
         Ok(None)
@@ -118,7 +156,11 @@ impl Reader {
                 if all.iter().filter(|it| matches!(it, Content::Text(_))).count() > 1 {
                     return Vec::new();
                 }
-                all.push(Content::Host { file: self.file.clone(), path: path.to_owned() });
+                all.push(Content::Host(Place {
+                    from: vec![self.file.clone()],
+                    path: path.to_owned(),
+                    is_loose: true,
+                }));
                 all
             }
         }

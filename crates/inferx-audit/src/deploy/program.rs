@@ -7,12 +7,13 @@ use regex::Regex;
 
 use super::{
     command::{Argument, Command, Variable, Word},
+    mount::Mount,
     reader::{MAX_DEPTH, Reader, SHELLS, Scope, last_name},
     runner::Runner,
     text::Text,
 };
 use crate::{
-    check::{Doubt, Process},
+    check::{Doubt, Finding, Process},
     engine::Engine,
     pattern,
 };
@@ -169,10 +170,21 @@ impl Reader {
             hides_flags.filter(|it| !it.is_lost).map(|it| self.doubt(Doubt::Elsewhere, &it.text, &scope));
         let unexpanded = arguments.iter().filter_map(|it| it.unexpanded.as_ref());
         let unexpanded = Vec::from_iter(unexpanded.map(|it| self.doubt(Doubt::Unexpanded, it, &scope)));
+        let is_over_source = |it: &&Mount| {
+            ["-packages", "/python"]
+                .iter()
+                .any(|top| it.inner.contains(&format!("{top}/{}/", engine.package())))
+                && it.inner.ends_with(".py")
+        };
+        let at = self.locate(&program.text, &scope);
+        let patches = scope.mounts.iter().filter(is_over_source).map(|it| {
+            Finding::unknown(Doubt::Broken, &format!("{} is put into the engine's own source", it.inner), &at)
+        });
+        let patches = Vec::from_iter(patches);
         let image = self.found.containers[scope.container].image.as_ref().and_then(|it| it.reference.clone());
         self.found.commands.push(Command {
             file: self.file.clone(),
-            location: self.locate(&program.text, &scope),
+            location: at,
             engine,
             process: if program.text().starts_with("dynamo.") {
                 Process::DynamoWorker
@@ -182,7 +194,7 @@ impl Reader {
             image,
             arguments,
             environment: scope.environment.0,
-            doubts: scope.doubts.into_iter().chain(doubt).chain(unexpanded).collect(),
+            doubts: scope.doubts.into_iter().chain(doubt).chain(unexpanded).chain(patches).collect(),
             is_conditional: scope.is_conditional,
             container: scope.container,
             installs: scope.installs,

@@ -33,10 +33,6 @@ pub(super) const SHELLS: [&str; 5] = ["bash", "sh", "zsh", "dash", "ash"];
 /// What has been found in the files.
 #[derive(Debug, Default)]
 pub(super) struct Found {
-    /// The files that were asked for, and then those that Compose would load with them.
-    pub(super) files: Vec<String>,
-    /// Each file that loads another, with that one.
-    pub(super) includes: Vec<(String, String)>,
     pub(super) commands: Vec<Command>,
     pub(super) containers: Vec<Container>,
     /// The items of every `command` and `args` list in order, each with whether it is one word and not code.
@@ -74,6 +70,8 @@ pub(super) struct Scope {
     pub(super) environment: Environment,
     pub(super) doubts: Vec<Finding>,
     pub(super) mounts: Vec<Mount>,
+    /// The working folder. It is empty where nothing has set it.
+    pub(super) folder: String,
     /// The files of a pod's volumes, each with its volume's name and its path in that.
     pub(super) volumes: Vec<(String, Mount)>,
     /// The namespace in Kubernetes, if the manifest gives one.
@@ -92,16 +90,6 @@ impl Scope {
     /// Whether it has a variable of some engine.
     pub(super) fn sets_an_engine(&self) -> bool {
         self.environment.0.iter().any(|it| Engine::ALL.iter().any(|engine| engine.owns_variable(it.name())))
-    }
-
-    pub(super) fn note_installs(&mut self, code: &Text) {
-        static INSTALL: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r#"(?m)^[^#\n]*\binstall\b(?:[^&;|#\n]|\\\n)*[\s"']((?:vllm|sglang)(?:\[[\w,-]*\])?==[\w.]+)"#,
-            )
-        });
-        self.installs
-            .extend(INSTALL.captures_iter(code).filter_map(|it| Some(code.slice(it.get(1)?.range()))));
     }
 }
 
@@ -167,6 +155,21 @@ impl Reader {
         None
     }
 
+    /// The releases of an engine that `code` installs, by name or from a file of requirements.
+    pub(super) fn installs(&mut self, code: &Text, scope: &Scope) -> Vec<Text> {
+        const INSTALL: &str = r#"(?m)^[^#\n]*\binstall\b(?:[^&;|#\n]|\\\n)*[\s"']"#;
+        const PIN: &str = r"((?:vllm|sglang)(?:\[[\w,-]*\])?==[\w.]+)";
+        static NAMED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{INSTALL}{PIN}")));
+        static LISTED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?m)^{PIN}")));
+        static LIST: LazyLock<Regex> =
+            LazyLock::new(|| pattern(&format!(r"{INSTALL}(?:-r|--requirement)[ =]+([\w./-]+)")));
+        let matches = |regex: &Regex, text: &Text| {
+            Vec::from_iter(regex.captures_iter(text).filter_map(|it| Some(text.slice(it.get(1)?.range()))))
+        };
+        let lists = matches(&LIST, code).into_iter().filter_map(|it| self.find(&it, scope).ok().flatten());
+        lists.flat_map(|it| matches(&LISTED, &it)).chain(matches(&NAMED, code)).collect()
+    }
+
     /// A new container, and the scope of its command.
     pub(super) fn enter(&mut self, image: Option<&Word>, at: &Location, outer: Scope) -> Scope {
         let image = image.map(Image::new);
@@ -210,20 +213,6 @@ impl Reader {
 
     pub(super) fn problem(&mut self, doubt: Doubt, subject: &str, location: &Location) {
         self.found.problems.push((self.file.clone(), Finding::unknown(doubt, subject, location)));
-    }
-
-    /// Reads the file at `path` too, after those that were asked for. Whether there is such a file.
-    pub(super) fn bring_in(&mut self, other: &str, path: &str) -> bool {
-        let path = relative(other, path);
-        let real = self.files.real_path(&path).unwrap_or(path);
-        if matches!(self.open(&real), Ok(None)) {
-            return false;
-        }
-        let is_same = |it: &&String| **it == real || self.files.real_path(it).is_ok_and(|it| it == real);
-        let known = self.found.files.iter().find(is_same).cloned();
-        self.found.files.extend(known.is_none().then(|| real.clone()));
-        self.found.includes.push((self.file.clone(), known.unwrap_or(real)));
-        true
     }
 }
 

@@ -90,9 +90,7 @@ impl Reading {
                 Yaml::all(&file).iter().flatten().for_each(|it| reader.note_maps(it, it.root()));
             }
         }
-        reader.found.files = paths.to_vec();
-        for place in 0.. {
-            let Some(path) = &reader.found.files.get(place).cloned() else { break };
+        for path in paths {
             reader.file.clone_from(path);
             (reader.written, reader.named, reader.followed) = Default::default();
             match reader.open(path) {

@@ -104,7 +104,8 @@ impl Reader {
         scope.environment.extend(value("--export").iter().flat_map(|it| &it.0).flat_map(Variable::listed));
         let mounts = value("--container-mounts");
         let pairs = mounts.iter().flat_map(|it| it.text().split(','));
-        scope.mounts.extend(pairs.filter_map(|it| Mount::of_pair(&self.file, it)));
+        scope.mounts.extend(Vec::from_iter(pairs.filter_map(|it| Mount::of_pair((&self.file, &scope), it))));
+        value("--container-workdir").iter().for_each(|it| scope.go_to(it.text()));
         let name = value("--container-name").map(|it| it.text().to_owned());
         scope.depth += 1;
         let Some(image) = value("--container-image") else {
@@ -213,22 +214,30 @@ impl Reader {
                 None => scope.doubts.push(self.doubt(Doubt::Elsewhere, path, scope)),
             }
         }
+        let mut mounts = Vec::new();
         for option in values {
             let text = option.value.text();
             let is_list =
                 dialect == Dialect::Apptainer && text.contains(',') && text.matches('=').count() > 1;
+            let place = (self.file.as_str(), &*scope);
             match option.name {
                 "env" if is_list => {
                     scope.environment.extend(option.value.0.iter().flat_map(Variable::listed))
                 }
                 "e" | "env" => self.add_variable(option, host, scope),
-                "v" | "volume" => scope.mounts.extend(Mount::of_pair(&self.file, text)),
-                "B" | "bind" => {
-                    scope.mounts.extend(text.split(',').filter_map(|it| Mount::of_pair(&self.file, it)))
-                }
-                "mount" => scope.mounts.extend(Mount::of_fields(&self.file, text)),
+                "v" | "volume" => mounts.extend(Mount::of_pair(place, text)),
+                "B" | "bind" => mounts.extend(text.split(',').filter_map(|it| Mount::of_pair(place, it))),
+                "mount" => mounts.extend(Mount::of_fields(place, text)),
                 _ => {}
             }
+        }
+        scope.mounts.extend(mounts);
+        // Apptainer starts in the host's working folder, and its `--workdir` is for scratch files.
+        let names: &[&str] = if dialect == Dialect::Docker { &["w", "workdir"] } else { &["pwd", "cwd"] };
+        match values.iter().rfind(|it| names.contains(&it.name)) {
+            Some(option) => scope.go_to(option.value.text()),
+            None if dialect == Dialect::Docker => scope.folder.clear(),
+            None => {}
         }
     }
 

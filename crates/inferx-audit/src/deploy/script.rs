@@ -42,7 +42,7 @@ impl Reader {
             scope.environment.extend(Variable::listed(&Word::new(code.slice(list.range()))));
         }
         if self.found.containers[scope.container].image.is_some() {
-            scope.note_installs(code);
+            scope.installs.extend(self.installs(code, &scope));
         }
         let mut text = prelude(&scope.environment, arguments);
         text.push(&self.with_sourced(code, &scope));
@@ -69,9 +69,15 @@ impl Reader {
             self.unread(doubt, &subject, &scope);
         }
         self.note_written(&script, &text);
+        let first_folder = scope.folder.clone();
         let mut before = (String::new(), self.found.commands.len());
         for (program, exports) in script.programs() {
-            let words = Vec::from_iter(program.words.iter().filter_map(|it| self.argument(it, &text)));
+            let words = self.command_line(&program.words, &text);
+            match Vec::from_iter(words.iter().map(Argument::text))[..] {
+                ["cd", "-"] | ["popd"] => scope.folder.clone_from(&first_folder),
+                ["cd" | "pushd", .., folder] => scope.go_to(folder),
+                _ => {}
+            }
             let mut scope = scope.clone();
             scope.is_conditional |= program.conditional;
             scope.environment.extend(exports.iter().map(|it| self.export(it, &script, &text)));
@@ -153,6 +159,16 @@ impl Reader {
             .ok()
             .flatten()
             .map_or_else(|| span.text().into(), |it| Text::of(&it, span.range()))
+    }
+
+    /// Empty words are left out, but for the one that clears an image's entrypoint.
+    fn command_line(&mut self, words: &[shell::Word], code: &Text) -> Vec<Argument> {
+        let mut line = Vec::<Argument>::new();
+        for word in words {
+            let is_due = line.last().is_some_and(|it| it.text() == "--entrypoint");
+            line.extend(self.argument(word, code).or_else(|| is_due.then(|| Argument::new("".into()))));
+        }
+        line
     }
 
     fn argument(&mut self, word: &shell::Word, code: &Text) -> Option<Argument> {

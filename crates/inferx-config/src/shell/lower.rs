@@ -1,7 +1,11 @@
 //! Turns tree-sitter's tree into [`super::syntax`], so that a shared library is parsed once.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, LazyLock},
+};
 
+use regex::{Captures, Regex};
 use tree_sitter::{Node, Parser};
 
 use super::{
@@ -23,7 +27,12 @@ pub(super) fn parse(path: &str, text: &str) -> Result<File, Problem> {
     }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).map_err(|error| refuse(&error.to_string()))?;
-    let tree = parser.parse(text, None).ok_or_else(|| refuse("the parser gave up"))?;
+    // A comment in backticks yields no word, and the grammar takes its end for part of the comment.
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[ \t\n]` *#[^`\n]*`").expect("the pattern is valid"));
+    let plain = COMMENT
+        .replace_all(text, |it: &Captures<'_>| format!("{}{}", &it[0][..1], " ".repeat(it[0].len() - 1)));
+    let tree = parser.parse(&*plain, None).ok_or_else(|| refuse("the parser gave up"))?;
     let lowering = Lowering { file: Span::whole(path, text) };
     let unparsed =
         lowering.survey(tree.root_node()).ok_or_else(|| refuse("it nests more than 100 levels deep"))?;
