@@ -50,6 +50,9 @@ fn a_mounted_file_is_read_and_not_its_namesake() {
         let script = format!("{runner}<image> <serve> --config /etc/config.yaml\n");
         migrates(&[("a.sh", &script), ("prod.yaml", "<key>\n"), NAMESAKE]);
     }
+    let shared =
+        "srun --container-mounts=/lustre:/lustre --container-image=<image> bash /lustre/me/serve.sh\n";
+    migrates(&[("a.sh", shared), ("serve.sh", "<serve> <flag>\n")]);
     let service = "services:\n  s:\n    image: <image>\n    command: <serve> --config /etc/config.yaml\n";
     let configs =
         format!("{service}    configs: [{{source: c, target: /etc/config.yaml}}]\nconfigs:\n  c:\n");

@@ -43,8 +43,9 @@ pub(super) type Host<'a> = (&'a str, &'a Scope);
 
 impl Mount {
     pub(super) fn of_host((file, scope): Host<'_>, path: &str, inner: &str) -> Self {
-        // A name alone is that of a volume, and an absolute path is no file of the checkout's.
-        let is_loose = path.contains('$') || path.starts_with(['.', '~']);
+        // A name alone is that of a volume, and an absolute path is no file of the checkout's. A cluster's
+        // shared folder keeps its path, and so says no more than if it were not mounted.
+        let is_loose = path.contains('$') || path.starts_with(['.', '~']) || path == inner;
         let place = Place { from: vec![file.to_owned()], path: scope.resolve(path), is_loose };
         Self { content: Content::Host(place), inner: inner.to_owned() }
     }
