@@ -7,7 +7,6 @@
   pass_filenames: false
   # A commit that only deletes files matches no pattern.
   always_run: true
-  stages: [pre-commit, pre-merge-commit, manual]
 
 - id: inferx-audit
   name: inferx audit --file
