@@ -111,14 +111,11 @@ fn actionlint_takes_the_example_workflow_with_the_actions_inputs() {
     let Some(project) = Project::new() else { return };
     let example = fs::read_to_string(workspace().join("examples/workflows/inferx-review.yml")).unwrap();
     project.write("inferx/action.yml", &fs::read_to_string(workspace().join("action.yml")).unwrap());
-    let installed = workspace().join("target/needs/actionlint/bin/actionlint");
-    let program = if installed.exists() { installed.to_str().unwrap() } else { "actionlint" };
+    let Some(program) = inferx_testkit::program("actionlint") else { return };
     for (input, is_sound) in [("sarif", true), ("sarf", false)] {
         let step = format!("- uses: ./inferx\n        with: {{{input}: out.sarif}}");
         project.write(".github/workflows/review.yml", &example.replace("- uses: OWNER/inferx@COMMIT", &step));
-        let Ok(output) = command(&project, program).output() else {
-            return skip("it needs actionlint, which `scripts/test review` installs with micromamba");
-        };
+        let output = command(&project, &program).output().unwrap();
         assert_eq!(output.status.success(), is_sound, "{output:?}");
     }
 }

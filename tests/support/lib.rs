@@ -34,6 +34,18 @@ pub fn skip(why: &str) {
     let _ = writeln!(io::stderr(), "SKIPPED {test}: {why}");
 }
 
+/// The program that `need_program` installs, or else one on `PATH`. `None`, and a skip, where there is none.
+pub fn program(name: &str) -> Option<String> {
+    let installed = workspace().join("target/needs").join(name).join("bin");
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut folders = [installed].into_iter().chain(env::split_paths(&path));
+    let found = folders.find_map(|it| Some(it.join(name)).filter(|it| it.is_file()));
+    if found.is_none() {
+        skip(&format!("it needs {name}, which `scripts/test` installs with micromamba"));
+    }
+    found.map(|it| it.display().to_string())
+}
+
 /// A path in the real data beside the workspace; `None`, and a skip, where that is absent.
 pub fn shared(path: &str) -> Option<PathBuf> {
     let folder = workspace().join("../shared");
