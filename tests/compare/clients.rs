@@ -262,8 +262,9 @@ fn a_slurm_runs_folder_gives_each_jobs_last_result() {
 
 #[test]
 fn a_sweeps_settings_and_metadata_tell_runs_apart() {
-    let swept = r#""request_rate": "inf", "run_number": 0, "api_key": "hush", "tp": N"#;
-    let noted = r#""tokenizer_id": "t", "num_prompts": 9, "tp": "N", "request_rate": "inf""#;
+    let swept =
+        r#""request_rate": "inf", "run_number": 0, "api_key": "hush", "auth_1": "hush", "token_budget": N"#;
+    let noted = r#""tokenizer_id": "t", "num_prompts": 9, "token_budget": "N", "request_rate": "inf""#;
     for keys in [swept, noted] {
         let sandbox = Sandbox::new();
         for (file, last) in [("old.json", 4000), ("new.json", 2100)] {
@@ -275,7 +276,10 @@ fn a_sweeps_settings_and_metadata_tell_runs_apart() {
         }
         let arguments = ["compare", "--baseline=old.json", "--results=new.json", "--fail-on=regression"];
         let text = sandbox.inferx(&arguments).exits(1).stdout;
-        assert!(text.contains("tp=4") && text.contains("-47.5%") && !text.contains("hush"), "{text}");
+        assert!(
+            text.contains("token_budget=4") && text.contains("-47.5%") && !text.contains("hush"),
+            "{text}"
+        );
     }
 }
 

@@ -9,11 +9,13 @@ mod finding;
 pub mod launch;
 pub mod matrix;
 pub mod repo;
+mod secret;
 #[doc(hidden)]
 pub mod shell;
 pub mod yaml;
 
 pub use finding::{Finding, Severity};
+pub use secret::is_secret_name;
 
 fn pattern(text: &str) -> regex::Regex {
     regex::Regex::new(text).expect("the pattern is a constant")

@@ -11,8 +11,6 @@ use std::{
     path::Path,
 };
 
-use inferx_refresh::diagnose::Secrets;
-
 const PROJECT_FOLDERS: [&str; 6] = ["configs/", ".github/", "benchmarks/", "runners/", "utils/", "infx/"];
 const SOURCE_ENDINGS: [&str; 6] = [".sh", ".py", ".yaml", ".yml", ".slurm", ".sbatch"];
 const CREDENTIAL_NAMES: [&str; 9] =
@@ -102,7 +100,7 @@ fn is_read_by_inferx(path: &Path) -> bool {
 fn is_named_like_a_secret(path: &Path) -> bool {
     let words = path.to_string_lossy().to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_");
     let words = format!("_{words}_");
-    Secrets::is_secret_name(&words)
+    inferx_config::is_secret_name(&words)
         || SECRET_WORDS.split(' ').any(|word| words.contains(&format!("_{word}_")))
 }
 

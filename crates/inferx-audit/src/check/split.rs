@@ -35,11 +35,8 @@ impl Comparison<'_> {
             groups.iter().filter_map(|(it, rest)| self.flag(it, rest, has_model, &mut doubts)).collect();
         let stray = |word: &Word| {
             // It may be the rest of a secret that was not quoted.
-            let is_secret = |flag: &Word| {
-                ["key", "token", "secret", "password"]
-                    .iter()
-                    .any(|it| flag.text.split('=').next().is_some_and(|name| name.ends_with(it)))
-            };
+            let is_secret =
+                |flag: &Word| flag.text.split('=').next().is_some_and(inferx_config::is_secret_name);
             let follows = |rest: &[&Word]| rest.iter().any(|it| std::ptr::eq(*it, word));
             let is_hidden = groups.iter().any(|(flag, rest)| is_secret(flag) && follows(rest));
             Finding::new(Kind::StrayWord, if is_hidden { "…" } else { &word.text }).at(&word.location)

@@ -41,8 +41,6 @@ impl Fault {
 /// that is there and not null answers.
 pub(super) struct Document<'a> {
     value: Value,
-    /// In the file's order.
-    keys: Vec<String>,
     runs: Option<&'a RawValue>,
 }
 
@@ -50,7 +48,6 @@ impl<'a> Document<'a> {
     pub(super) fn parse(raw: &'a RawValue) -> Result<Self, Fault> {
         let mut entries: IndexMap<String, &RawValue> = serde_json::from_str(raw.get())?;
         let runs = entries.shift_remove(RUNS);
-        let keys = entries.keys().cloned().collect();
         let mut kept = Map::new();
         for (key, value) in entries.into_iter().filter(|(key, _)| !SKIPPED.contains(&key.as_str())) {
             let is_counted = PER_REQUEST.contains(&key.as_str()) || value.get().len() > MAX_LIST_BYTES;
@@ -60,7 +57,7 @@ impl<'a> Document<'a> {
             };
             kept.insert(key, value);
         }
-        Ok(Self { value: kept.into(), keys, runs })
+        Ok(Self { value: kept.into(), runs })
     }
 
     pub(super) fn has_runs(&self) -> bool {
@@ -89,8 +86,10 @@ impl<'a> Document<'a> {
 
     /// The entries that the file has after the key `first`.
     pub(super) fn entries_after(&self, first: &str) -> impl Iterator<Item = (&str, &Value)> {
-        let keys = self.keys.iter().skip_while(move |key| *key != first).skip(1);
-        keys.filter_map(|key| Some((key.as_str(), self.value.get(key)?)))
+        self.entries("")
+            .map(|(key, value)| (key.as_str(), value))
+            .skip_while(move |(key, _)| *key != first)
+            .skip(1)
     }
 
     pub(super) fn text(&self, paths: &[&str]) -> Option<String> {

@@ -104,14 +104,16 @@ fn own_settings(document: &Document<'_>) -> Vec<String> {
     let is_measured = |key: &str| {
         key.ends_with("_ms") || ["total_", "spec_decode_", "start_times"].iter().any(|it| key.starts_with(it))
     };
-    let is_secret = |key: &str| {
-        ["key", "keys", "token", "secret", "password", "header"].iter().any(|it| key.ends_with(it))
-    };
-    let is_setting = |key: &str| !is_measured(key) && !is_secret(&key.to_lowercase());
-    let settings = metadata.chain(document.entries_after("run_number")).filter(|(key, _)| is_setting(key));
-    settings
-        .map(|(key, value)| {
-            format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-        })
-        .collect()
+    let settings = metadata.chain(document.entries_after("run_number")).filter(|(key, _)| !is_measured(key));
+    let texts = settings.map(|(key, it)| (key, it.as_str().map_or_else(|| it.to_string(), str::to_owned)));
+    texts.filter(|(key, text)| !is_secret(key, text)).map(|(key, text)| format!("{key}={text}")).collect()
+}
+
+/// Runs that differ only in what is left out count as one. So a switch stays, and so does a number unless its
+/// name ends like a secret's: `long_prefill_token_threshold` is none.
+fn is_secret(key: &str, value: &str) -> bool {
+    let last_word = key.rsplit(['_', '-', '.']).next().filter(|_| value.parse::<f64>().is_ok());
+    let name = last_word.unwrap_or(key).to_lowercase();
+    (inferx_config::is_secret_name(&name) || name.contains("header"))
+        && value.to_lowercase().parse::<bool>().is_err()
 }

@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, ffi::OsString, fmt, sync::LazyLock};
 
+use inferx_config::is_secret_name;
 use memchr::memmem;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::bytes::Regex;
@@ -17,18 +18,6 @@ const LEAD_BYTES: usize = 200;
 /// Shorter values, such as `1` or `false`, occur in any text.
 const MIN_SECRET_BYTES: usize = 6;
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    fixed(concat!(
-        r"secret|passw(or)?d|passphrase|passcode|credential|webhook|(token|key|pass|auth|jwt|creds|.pwd)(\d|_|$)",
-        r"|(^|_)(keys|pw|pat|authorization|bearer|cookie|dsn|connection_string)\d*(_|$)",
-    ))
-});
-/// Words that only end like a secret's name.
-static PLAIN_WORD: LazyLock<Regex> =
-    LazyLock::new(|| fixed(r"(^|_)((by|com|ask|multi)pass|(mon|don|hot|tur|turn)key|oldpwd)"));
-/// Such a variable says where a secret is kept, as `HF_TOKEN_PATH` and `SSH_AUTH_SOCK` do.
-static PLACE_NAME: LazyLock<Regex> = LazyLock::new(|| fixed(r"_(file|path|dir|sock)$"));
 
 /// Each alternative keeps its one group, if it has one, and hides the rest.
 static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,17 +59,11 @@ impl Secrets {
     pub fn of_variables(all: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
         all.into_iter().fold(Self::default(), |secrets, (name, value)| {
             let (name, value) = (name.into(), value.into());
-            match Self::is_secret_name(&name.to_string_lossy()) && value.len() >= MIN_SECRET_BYTES {
+            match is_secret_name(&name.to_string_lossy()) && value.len() >= MIN_SECRET_BYTES {
                 true => secrets.with_value(&value.to_string_lossy()),
                 false => secrets,
             }
         })
-    }
-
-    /// Whether a variable of this name holds a secret.
-    pub fn is_secret_name(name: &str) -> bool {
-        let name = PLAIN_WORD.replace_all(name.as_bytes(), b"_");
-        SECRET_NAME.is_match(&name) && !PLACE_NAME.is_match(&name)
     }
 
     /// A line for each value, by which [`and_found`](Self::and_found) knows it again: its length,

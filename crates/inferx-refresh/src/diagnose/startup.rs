@@ -141,7 +141,7 @@ impl Startup {
         let setting = |item: &str| {
             let (name, value) = item.split_once([':', '='])?;
             let (name, value) = (name.trim().trim_matches(['\'', '"']), value.trim());
-            let is_secret = value.ends_with(['\'', '"', ']']) && Secrets::is_secret_name(name);
+            let is_secret = value.ends_with(['\'', '"', ']']) && inferx_config::is_secret_name(name);
             let value = if is_secret { "[redacted]".to_owned() } else { secrets.hide(value) };
             name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then(|| (name.to_owned(), value))
         };
