@@ -53,6 +53,11 @@ impl BaselineError {
             Self::Refused(refusal) => refusal.reason,
         }
     }
+
+    /// Whether the dashboard has no results, as opposed to ones that cannot be had or trusted.
+    pub fn is_unpublished(&self) -> bool {
+        self.reason() == Reason::Unpublished
+    }
 }
 
 impl Reason {

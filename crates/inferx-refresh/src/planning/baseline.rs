@@ -138,7 +138,5 @@ fn measured(case: &Case<'_, '_>, family: &Family) -> Found {
 }
 
 pub(super) fn is_absent(found: &Found) -> bool {
-    found
-        .as_ref()
-        .is_none_or(|it| matches!(it, Err(BaselineError::Refused(why)) if why.reason == Reason::Unpublished))
+    found.as_ref().is_none_or(|it| it.as_ref().is_err_and(BaselineError::is_unpublished))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use inferx_app::{Context, Purpose, Session, json, settings::FILE_NAME, wiring};
-use inferx_baseline::{Baseline, BaselineError, Reason, Source};
+use inferx_baseline::{Baseline, BaselineError, Source};
 use inferx_config::repo::{Family, Repository};
 use inferx_report::figures::BaselineFigures;
 
@@ -68,9 +68,7 @@ impl ShowBaseline {
             }
             None => None,
         };
-        let is_absent =
-            |it: &_| matches!(it, Err(BaselineError::Refused(why)) if why.reason == Reason::Unpublished);
-        if published.as_ref().is_none_or(is_absent) {
+        if published.as_ref().is_none_or(|it| it.as_ref().is_err_and(BaselineError::is_unpublished)) {
             let session = Session::open(context, Purpose::Plan, self.state_dir.as_deref(), None)?;
             let planner = session.refresher.planner(&session.ports, repository);
             if let Some(own) = planner.own_baseline(family.name(), context.now())? {
