@@ -57,6 +57,15 @@ fn words_and_variables_give_findings_and_typed_edits() {
         review.make(|_, _| Ok(((), deployment(&[edited, "16"], Vec::new()).invocations)));
         assert_eq!(review.finish().verdict(), verdict);
     }
+
+    // A word without a value may be the value of a flag, or hold flags itself.
+    for (flag, may_proceed) in [("--tp", true), ("--trust-remote-code", false)] {
+        let words = vec![Word::new(flag, line(1)), Word::unknown("$MORE", line(2))];
+        let server = Invocation::new("server", words, Vec::new());
+        let review =
+            checker.review(Deployment::new("server", Engine::Sglang, line(0), vec![server]), &upgrade);
+        assert_eq!(review.unwrap().finish().verdict() == Verdict::Proceed, may_proceed, "{flag}");
+    }
 }
 
 /// A stand-in whose release 2.0 arrives only when it is told to.
