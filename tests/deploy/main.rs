@@ -3,6 +3,7 @@
 mod command;
 mod platforms;
 mod reading;
+mod real_compose;
 mod safety;
 mod writing;
 

@@ -129,6 +129,20 @@ fn lists_of_variables_are_read_and_migrated() {
 }
 
 #[test]
+fn a_script_is_found_through_the_mounts_of_a_job() {
+    let job = format!(
+        "{JOB}#SBATCH --container-mounts=./old:/in\n#SBATCH -N1 --container-mounts './new:/in' \
+         --container-workdir=/in # --export=A=1\nbash serve.sh\n"
+    );
+    let files =
+        [("old/serve.sh", "sglang serve old"), ("new/serve.sh", "sglang serve new"), ("job.sh", &job)];
+    let files = files.iter().fold(MemoryFiles::new(), |all, (path, text)| all.with(*path, text));
+    let reading = Reading::of(Arc::new(files), &["job.sh".to_owned()]);
+    let [command] = reading.commands() else { panic!("{reading:?}") };
+    assert_eq!((command.arguments[0].text(), command.environment.len()), ("new", 0));
+}
+
+#[test]
 fn a_stuck_image_is_reported_for_its_own_file() {
     let shared = "A=--show-time-cost\ndocker run lmsysorg/sglang:v0.5.21 sglang serve $A\ndocker run acme/ours:3 sglang serve $A\n";
     let tag = "V=v0.5.21\ndocker run lmsysorg/sglang:$V sglang serve m\ndocker run acme/router:$V\n";

@@ -21,42 +21,53 @@ const MAX_BYTES: usize = 1 << 20;
 pub(super) enum Grammar<'a> {
     /// Docker's `--env-file` takes the rest of each line as it is, with any quotes.
     Literal,
-    /// Compose reads quotes, comments and references. This lookup wins over the file's earlier lines.
+    /// Compose reads quotes, comments and references. This lookup wins over earlier lines and files.
     Quoted(Lookup<'a>),
 }
 
 impl Reader {
-    pub(super) fn env_file(&mut self, text: &Text, grammar: Grammar<'_>) -> Environment {
-        static LITERAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*((\w+)=(?<bare>.*))"));
+    /// Adds the variables of a file to those of the files before it.
+    pub(super) fn env_file(&mut self, text: &Text, grammar: Grammar<'_>, environment: &mut Environment) {
+        static LITERAL: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?m)^[ \t]*(?<name>\w+)(?:=(?<bare>.*))?$"));
         static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-            let value = r#""(?<double>(?s:[^"\\]|\\.)*)"|'(?<single>(?s:[^'\\]|\\.)*)'|(?<bare>.*)"#;
-            pattern(&format!(r"(?m)^[ \t]*((?:export[ \t]+)?([\w.-]+)[ \t]*[=:][ \t]*(?:{value}).*)"))
+            let quoted = r#""(?<double>(?s:[^"\\]|\\.)*)"|'(?<single>(?s:[^'\\]|\\.)*)'"#;
+            let value = format!(r#"(?:{quoted})(?:[ \t]*#.*)?|(?<bare>[^"'\s].*|$)"#);
+            let name = r"(?:export[ \t]+)?(?<name>[\w.\[\]-]+)[ \t]*";
+            pattern(&format!(r"(?m){name}(?:[=:][ \t]*(?:{value})|$)|\S.*"))
         });
         let entries = if matches!(grammar, Grammar::Literal) { &LITERAL } else { &QUOTED };
-        let (mut environment, mut bytes) = (Environment::default(), 0);
-        for (count, found) in entries.captures_iter(text).enumerate() {
-            let (line, name) = (text.part(found[1].trim_end()), text.part(&found[2]));
-            if let Some(at) = line.location().filter(|_| count == MAX_VARIABLES) {
-                self.problem(Doubt::Broken, &format!("it has more than {MAX_VARIABLES} variables"), &at);
-                break;
-            }
+        let mut bytes = 0;
+        for (count, found) in entries.captures_iter(text).filter(|it| !it[0].starts_with('#')).enumerate() {
             let part = |name: &str| found.name(name).map(|it| text.slice(it.range()));
-            let bare = part("bare").unwrap_or_default();
-            let value = match (grammar, part("double"), part("single")) {
-                (Grammar::Literal, ..) => bare,
-                (_, _, Some(single)) => unescaped(&single, false),
-                (Grammar::Quoted(outer), double, _) => {
-                    let uncommented = || bare.part(bare.split(" #").next().unwrap_or_default().trim_end());
-                    let lookup = |name: &str| outer(name).or_else(|| environment.get(name));
-                    let written = double.map_or_else(uncommented, |it| unescaped(&it, true));
-                    if bytes < MAX_BYTES { interpolate(&written, &lookup) } else { written }
+            let at = text.part(found[0].trim()).location();
+            let Some(name) = part("name").filter(|_| count < MAX_VARIABLES) else {
+                let why = match count {
+                    MAX_VARIABLES => &format!("it has more than {MAX_VARIABLES} variables"),
+                    _ => "a line of an env file is not NAME=value, or its quote is not closed",
+                };
+                return at.iter().for_each(|at| self.problem(Doubt::Broken, why, at));
+            };
+            let lookup = |name: &str| match grammar {
+                Grammar::Literal => None,
+                Grammar::Quoted(outer) => outer(name).or_else(|| environment.get(name)),
+            };
+            let expand = |it: Text| if bytes < MAX_BYTES { interpolate(&it, &lookup) } else { it };
+            let value = match (grammar, part("double"), part("single"), part("bare")) {
+                (Grammar::Literal, .., bare) => bare,
+                (_, Some(double), ..) => Some(expand(unescaped(&double, true))),
+                (_, _, Some(single), _) => Some(unescaped(&single, false)),
+                (.., bare) => {
+                    bare.map(|it| expand(it.part(it.split(" #").next().unwrap_or_default().trim_end())))
                 }
             };
-            bytes += value.len();
-            let entry = line.location().map(Entry::Item);
-            environment.extend(is_name(&name).then(|| Variable::new(name, Some(value), entry)));
+            let variable = match value {
+                Some(value) => Variable::new(name, Some(value), at.map(Entry::Item)),
+                None => Variable::new(name.clone(), lookup(&name), Some(Entry::Passed)),
+            };
+            bytes += variable.value.as_ref().map_or(0, |it| it.text().len());
+            environment.extend(is_name(variable.name()).then_some(variable));
         }
-        environment
     }
 }
 
@@ -67,6 +78,7 @@ fn unescaped(text: &Text, is_double: bool) -> Text {
     for escape in ESCAPE.find_iter(text) {
         let meant = match (is_double, &escape.as_str()[1..]) {
             (true, "n") => "\n",
+            (true, "r") => "\r",
             (true, "t") => "\t",
             (true, "$") => "$$",
             (true, own @ ("\"" | "\\")) | (false, own @ "'") => own,

@@ -21,6 +21,7 @@
 mod auditor;
 mod command;
 mod compose;
+mod compose_line;
 mod dockerfile;
 mod edit;
 mod env_file;

@@ -129,13 +129,14 @@ impl Reader {
                 self.follow(&Text::whole(file), None, scope);
             }
             Format::Yaml => {
+                let mut project = Vec::new();
                 for document in Yaml::all(file) {
                     match document {
                         Ok(yaml) => {
                             let has = |key| yaml.root().get(key).is_some();
                             let only_includes = has("include") && last_name(file.path()).contains("compose");
                             match (has("services") || only_includes) && !has("kind") {
-                                true => self.compose(&yaml),
+                                true => project.push(yaml),
                                 false => self.kubernetes(&yaml, yaml.root(), "", &Scope::default()),
                             }
                         }
@@ -145,6 +146,7 @@ impl Reader {
                         Err((at, why)) => self.problem(Doubt::Unreadable, &why, &at),
                     }
                 }
+                self.compose(project);
             }
         }
     }

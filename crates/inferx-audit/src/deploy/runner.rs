@@ -84,7 +84,7 @@ impl Reader {
             }
             Runner::Import => self.pull(words.iter().find(|it| it.text().contains("://")), words, scope),
             Runner::Step | Runner::Job => {
-                for scope in self.slurm(words, scope) {
+                for scope in self.slurm(words, Scope { depth: scope.depth + 1, ..scope }) {
                     match (runner, input) {
                         (Runner::Job, Some(code)) => self.follow(code, Some(&[]), scope),
                         // As after any wrapper, the program is looked for among the options.
@@ -96,10 +96,10 @@ impl Reader {
     }
 
     /// The scopes of a job or a step: one for each image that it may have.
-    fn slurm(&mut self, words: &[Argument], mut scope: Scope) -> Vec<Scope> {
+    pub(super) fn slurm(&mut self, words: &[Argument], mut scope: Scope) -> Vec<Scope> {
         let value = |name: &str| {
-            let apart = words.windows(2).find(|it| it[0].text() == name).map(|it| it[1].clone());
-            words.iter().find_map(|it| it.after(&format!("{name}="))).or(apart)
+            let apart = |at: usize| words.get(at + 1).filter(|_| words[at].text() == name).cloned();
+            (0..words.len()).find_map(|at| words[at].after(&format!("{name}=")).or_else(|| apart(at)))
         };
         scope.environment.extend(value("--export").iter().flat_map(|it| &it.0).flat_map(Variable::listed));
         let mounts = value("--container-mounts");
@@ -107,7 +107,6 @@ impl Reader {
         scope.mounts.extend(Vec::from_iter(pairs.filter_map(|it| Mount::of_pair((&self.file, &scope), it))));
         value("--container-workdir").iter().for_each(|it| scope.go_to(it.text()));
         let name = value("--container-name").map(|it| it.text().to_owned());
-        scope.depth += 1;
         let Some(image) = value("--container-image") else {
             scope.container = name.and_then(|it| self.named.get(&it).copied()).unwrap_or(scope.container);
             return vec![scope];
@@ -210,7 +209,7 @@ impl Reader {
             let grammar =
                 if dialect == Dialect::Docker { Grammar::Literal } else { Grammar::Quoted(&lookup) };
             match self.find_needed(path, scope) {
-                Some(text) => scope.environment.extend(self.env_file(&text, grammar).0),
+                Some(text) => self.env_file(&text, grammar, &mut scope.environment),
                 None => scope.doubts.push(self.doubt(Doubt::Elsewhere, path, scope)),
             }
         }

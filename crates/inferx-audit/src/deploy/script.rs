@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{
     command::{Argument, Environment, Variable, Word},
-    expand::is_name,
+    expand::{is_name, split},
     reader::{MAX_DEPTH, Reader, SHELLS, Scope, last_name},
     text::Text,
 };
@@ -21,11 +21,6 @@ const PROFILES: [&str; 5] = [".bashrc", "/etc/profile", "conda.sh", "/activate",
 impl Reader {
     /// Follows shell code. With `arguments`, it is run by a command that has been read.
     pub(super) fn follow(&mut self, code: &Text, arguments: Option<&[Argument]>, mut scope: Scope) {
-        static DIRECTIVE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r#"(?m)^#SBATCH\s.*--container-image[= ]\s*["']?([^\s"']+)"#));
-        static EXPORT: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"(?m)^#SBATCH\s[^#\n]*--export[= ] *(?:"([^"\n]*)|'([^'\n]*)|(\S+))"#)
-        });
         (self.followed, scope.depth) = (self.followed + 1, scope.depth + 1);
         let at = self.locate(code, &scope);
         if scope.depth > MAX_DEPTH || self.followed > MAX_SHELLS {
@@ -33,14 +28,7 @@ impl Reader {
                 format!("it starts more than {MAX_SHELLS} shells, or shells more than {MAX_DEPTH} deep");
             return self.problem(Doubt::Broken, &limit, &at);
         }
-        if let Some(image) = DIRECTIVE.captures(code).and_then(|it| it.get(1)) {
-            scope = self.enter(Some(&Word::new(code.slice(image.range()))), &at, scope);
-        }
-        if let Some(list) =
-            EXPORT.captures_iter(code).last().and_then(|it| it.iter().skip(1).flatten().next())
-        {
-            scope.environment.extend(Variable::listed(&Word::new(code.slice(list.range()))));
-        }
+        scope = self.slurm(&directives(code), scope).swap_remove(0);
         if self.found.containers[scope.container].image.is_some() {
             scope.installs.extend(self.installs(code, &scope));
         }
@@ -218,6 +206,13 @@ impl Reader {
         plain.push(&text.slice(done..text.len()));
         plain
     }
+}
+
+/// The words of a script's `#SBATCH` lines. Those of the last line come first, since they win.
+fn directives(code: &Text) -> Vec<Argument> {
+    let lines = code.lines().rev().filter_map(|it| it.strip_prefix("#SBATCH"));
+    let words = |line| split(&code.part(line)).into_iter().take_while(|(_, it)| !it.starts_with('#'));
+    lines.flat_map(words).map(|(word, _)| Argument::new(word)).collect()
 }
 
 /// The words among which are the files that a command edits in place, or replaces by another.

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use inferx_config::yaml::{Document, Location, Node, Source};
+use inferx_config::yaml::{Document, Entry, Location, Node, Source};
 
 use super::{command::Argument, expand::split, reader::Reader, text::Text};
 
@@ -10,7 +10,16 @@ use super::{command::Argument, expand::split, reader::Reader, text::Text};
 pub(super) struct Yaml {
     pub(super) file: Arc<Source>,
     start: usize,
-    document: Document,
+    pub(super) document: Document,
+}
+
+/// What a compose file says of the value that a lower file gives the same key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tag {
+    /// `!reset`: the key has no value.
+    Reset,
+    /// `!override`: it has only the new one.
+    Override,
 }
 
 impl Yaml {
@@ -26,7 +35,7 @@ impl Yaml {
         }
         let ends = starts.iter().copied().skip(1).chain([text.len()]);
         let parse = |(&start, end): (&usize, usize)| {
-            // Compose's tags say how files merge. Blanks take their place, so that every span holds.
+            // Blanks take the place of a `Tag`, so that every span holds.
             let own = text[start..end].replace(": !reset", ":       ").replace(": !override", ":          ");
             match Document::parse(file.path(), own) {
                 Ok(document) => Ok(Self { file: Arc::clone(file), start, document }),
@@ -45,6 +54,21 @@ impl Yaml {
     pub(super) fn text(&self, node: Node<'_>) -> Option<Text> {
         let value = node.text().filter(|_| !node.is_null())?;
         Some(Text::decoded(&self.file, shifted(node.target().span(), self.start), value))
+    }
+
+    pub(super) fn tag(&self, entry: &Entry<'_>) -> Option<Tag> {
+        match self.file.text().get(self.start + entry.key.span().end..)?.strip_prefix(": !")? {
+            it if it.starts_with("reset") => Some(Tag::Reset),
+            it => it.starts_with("override").then_some(Tag::Override),
+        }
+    }
+
+    /// One word of a command in this document. A `$$NAME` in it was kept for a shell.
+    pub(super) fn argument(&self, word: Text) -> Argument {
+        Argument::new(word).without_shell(|reference| {
+            let at = reference.location().filter(|it| it.file() == self.file.path());
+            at.and_then(|it| self.file.text().get(..it.span().start)).is_some_and(|it| it.ends_with('$'))
+        })
     }
 
     pub(super) fn locate(&self, node: Node<'_>) -> Location {
@@ -71,21 +95,15 @@ impl Reader {
         node: Node<'_>,
         expand: &dyn Fn(&Text) -> Text,
     ) -> Vec<Argument> {
-        // `$$NAME` is kept for a shell.
-        let is_escaped = |reference: &Text| {
-            let at = reference.location().filter(|it| it.file() == yaml.file.path());
-            at.and_then(|it| yaml.file.text().get(..it.span().start)).is_some_and(|it| it.ends_with('$'))
-        };
-        let argument = |text: Text| Argument::new(text).without_shell(is_escaped);
         if let Some(line) = yaml.text(node) {
-            return split(&expand(&line)).into_iter().map(|(word, _)| argument(word)).collect();
+            return split(&expand(&line)).into_iter().map(|(word, _)| yaml.argument(word)).collect();
         }
         let mut words = Vec::new();
         for item in node.items() {
             // A template that is not quoted, such as `{name}`, parses as a mapping.
             let text = yaml.text(item).unwrap_or_else(|| if item.is_null() { "" } else { "{{ … }}" }.into());
             self.list_item(yaml.locate(item), &text);
-            words.push(argument(expand(&text)));
+            words.push(yaml.argument(expand(&text)));
         }
         words
     }

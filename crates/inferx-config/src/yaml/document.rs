@@ -68,6 +68,11 @@ impl Document {
         Node::new(self, ROOT)
     }
 
+    /// The first key that is written twice in one mapping. Its later value is the one that is read.
+    pub fn repeated_key(&self) -> Option<Node<'_>> {
+        self.duplicates().next().map(|it| it.kept.key)
+    }
+
     /// Every key that is written twice in one mapping.
     pub(crate) fn duplicates(&self) -> impl Iterator<Item = Duplicate<'_>> {
         let entry = |pair| Entry::new(self, pair);
