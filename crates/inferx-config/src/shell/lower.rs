@@ -312,7 +312,21 @@ impl Lowering {
     }
 
     fn words(&self, nodes: Vec<Node<'_>>) -> Vec<Parts> {
-        nodes.into_iter().map(|node| self.word(node)).collect()
+        let mut words = Vec::new();
+        for node in nodes {
+            // The grammar skips a `\ ` between words, whose blank the shell passes on.
+            let start = node.start_byte();
+            let before = self.file.text()[..start].trim_end_matches([' ', '\t']);
+            let is_escaped = before.len() < start
+                && before.strip_suffix('\\').is_some_and(|it| it.ends_with(char::is_whitespace));
+            let blank = || Part::Quoted(vec![Part::Literal(self.file.at(before.len()..before.len() + 1))]);
+            match (is_escaped, start - before.len()) {
+                (false, _) => words.push(self.word(node)),
+                (true, 1) => words.push([blank()].into_iter().chain(self.word(node)).collect()),
+                (true, _) => words.extend([vec![blank()], self.word(node)]),
+            }
+        }
+        words
     }
 
     fn word(&self, node: Node<'_>) -> Parts {

@@ -29,6 +29,7 @@ fn check(text: &str, expected: &[&str]) {
 fn follows_variables_and_quotes() {
     check("A='--x 1'; vllm serve m $A \"$A\" --y=$TP \\\n--z", &["m|--x|1|--x 1|--y=$TP|--z"]);
     check("A=--x; A=\"$A \\\n --y\"; A+=' --z'; vllm serve $A a\\ b", &["--x|--y|--z|a b"]);
+    check(r"vllm serve m \ --x \  --y a\\ b", &[r"m| --x| |--y|a\|b"]);
     check("A=; vllm serve $A ${A:---x 1} ${A:+--y} ${B:-2}", &["--x|1|${B:-2}?|2?"]);
 }
 
