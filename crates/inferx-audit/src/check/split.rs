@@ -9,7 +9,10 @@ use super::{
     Doubt, Finding, Invocation, Item, Key, Kind, Process, Setting, Value, Word, comparison::Comparison,
     invocation::Form,
 };
-use crate::engine::{Arity, Engine, Parser};
+use crate::{
+    deploy::masked,
+    engine::{Arity, Engine, Parser},
+};
 
 /// What vLLM's parser makes of `-O`, since that is no longer an option of its own.
 const LEVEL: &str = "--optimization-level";
@@ -39,7 +42,8 @@ impl Comparison<'_> {
                 |flag: &Word| flag.text.split('=').next().is_some_and(inferx_config::is_secret_name);
             let follows = |rest: &[&Word]| rest.iter().any(|it| std::ptr::eq(*it, word));
             let is_hidden = groups.iter().any(|(flag, rest)| is_secret(flag) && follows(rest));
-            Finding::new(Kind::StrayWord, if is_hidden { "…" } else { &word.text }).at(&word.location)
+            Finding::new(Kind::StrayWord, if is_hidden { "…".to_owned() } else { word.shown() })
+                .at(&word.location)
         };
         let hides_flags = |it: &&Word| it.is_bare() && it.text.contains(" --");
         let mistyped =
@@ -144,6 +148,9 @@ impl Comparison<'_> {
         has_model: bool,
         doubts: &mut Vec<Finding>,
     ) -> Option<Setting> {
+        if word.is_flag_with_blank() {
+            return None;
+        }
         let (known, is_known) = (word.known(), word.known_prefix.is_none());
         let attached = known.find('=');
         let short = self.short_form(word, following.first().copied());
@@ -184,12 +191,24 @@ impl Word {
         self.known_prefix.is_none() && !self.text.is_empty()
     }
 
-    /// Whether it is a flag with the dashes, quotes or hidden characters that a web page gives it.
+    /// Whether it is a flag with the dashes, quotes or hidden characters that a web page gives it, or one word
+    /// with its value or a blank.
     fn is_mistyped_flag(&self) -> bool {
         static FLAG: LazyLock<Regex> = LazyLock::new(|| {
             crate::pattern(r"^(?:[\p{Pi}\p{Pf}\p{Cf}\p{Zs}&&\P{ascii}]+--|[\p{Pd}−&&\P{ascii}]{1,2}-?)[a-z]")
         });
+        FLAG.is_match(self.known()) || self.is_flag_with_blank()
+    }
+
+    fn is_flag_with_blank(&self) -> bool {
+        static FLAG: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"^(?:\s+--[a-z]|--?[a-z][\w.-]*\s)"));
         FLAG.is_match(self.known())
+    }
+
+    /// Without secrets, and in quotes if it has blanks.
+    fn shown(&self) -> String {
+        let text = masked(&self.text);
+        if text.contains(|c: char| c.is_ascii_whitespace()) { format!("{text:?}") } else { text }
     }
 
     fn is_option(&self) -> bool {

@@ -9,7 +9,7 @@ use super::{
     sources::Side,
     values::Place,
 };
-use crate::engine::{DeprecationKind, Fate, Flag, Parser, Retirement};
+use crate::engine::{Arity, DeprecationKind, Fate, Flag, Parser, Retirement};
 
 /// How often a successor may itself have been replaced.
 const MAX_STEPS: usize = 4;
@@ -59,8 +59,14 @@ impl Comparison<'_> {
         }
         // Dropping what did nothing in the old image keeps behaviour, whatever a rule would make of it.
         let idle = self.idle_before(item, finding).map(|proof| alone((Vec::new(), proof)));
+        // What `--switch false` was meant to say is for its author to tell.
+        let is_misused = |&at: &usize| {
+            let Setting { item, form, .. } = &settings[at];
+            *form == Form::Word && item.value().is_some() && self.arity(&item.name) == Some(Arity::Zero)
+        };
         idle.or_else(|| self.migrations().filter_map(|rule| self.apply(rule, settings, at)).find_map(settled))
             .or_else(|| self.derived(item).into_iter().map(alone).find_map(settled))
+            .filter(|found| !found.old.iter().any(is_misused))
     }
 
     pub(super) fn migrations(&self) -> impl Iterator<Item = &Rule> {
