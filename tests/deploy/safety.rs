@@ -83,6 +83,12 @@ fn what_may_not_start_says_why() {
             "were not read",
         ),
         ("sglang serve m \\ \n  --port 1", "cut off from its command"),
+        ("sglang serve m \\ --port 1", r#"" --port" is neither"#),
+        ("sglang serve m '--api-key hush'", r#""--api-key …" is neither"#),
+        ("sglang serve --model-path m --disable-cuda-graph false", "--disable-cuda-graph"),
+        ("sglang serve --model-path m --enable-flashinfer-allreduce-fusion=false", "error[rejected]"),
+        ("srun --export-file=job.env sglang serve m", "job.env"),
+        ("srun --export=ALL,SGLANG_USE_CUDA_IPC_TRANSPORT sglang serve m", "SGLANG_USE_CUDA_IPC_TRANSPORT"),
         (r#"sglang serve m --model-loader-extra-config "{"a":1}""#, "is not JSON"),
     ];
     let Some(desk) = Desk::with(&[]) else { return };
@@ -104,6 +110,9 @@ fn a_command_that_no_shell_reads_is_taken_as_it_is() {
         (pod(image, "args: [m, -tp, $TP]"), Some(Doubt::Unexpanded)),
         (compose("m -tp $$TP"), Some(Doubt::Unexpanded)),
         (format!("FROM {image}\nENV TP=2\nCMD [\"m\", \"-tp\", \"${{TP}}\"]"), Some(Doubt::Unexpanded)),
+        (compose("m -tp $(nproc)"), Some(Doubt::Unexpanded)),
+        (pod(image, "command: [A=1, vllm, serve, m]"), Some(Doubt::Broken)),
+        (pod(image, "command: [exec, vllm, serve, m]"), Some(Doubt::Broken)),
         (compose("m -tp $TP"), None),
         (pod(image, "command: [sh, -c, vllm serve m -tp $TP]"), None),
         (pod(image, "command: [python3, -m, vllm.entrypoints.cli.main, serve, m]"), None),
@@ -140,6 +149,49 @@ fn a_script_is_found_through_the_mounts_of_a_job() {
     let reading = Reading::of(Arc::new(files), &["job.sh".to_owned()]);
     let [command] = reading.commands() else { panic!("{reading:?}") };
     assert_eq!((command.arguments[0].text(), command.environment.len()), ("new", 0));
+}
+
+#[test]
+fn a_job_has_the_image_that_sbatch_gives_it() {
+    let other = "#SBATCH --container-image=acme/other:1";
+    for rest in [format!("#SBATCH hetjob\n{other}"), format!("set -e\n{other}")] {
+        let job = JOB.replace("=lmsysorg", "=docker://me:hush@r.example#lmsysorg");
+        let reading = read("job.sh", &format!("{job}{rest}\n{SERVE}\n"));
+        let image = reading.commands()[0].image.as_ref().unwrap();
+        assert_eq!((image.host(), image.repository()), ("r.example", "lmsysorg/sglang"), "{rest}");
+    }
+}
+
+#[test]
+fn what_another_service_takes_from_dot_env_is_not_changed() {
+    let cases = [
+        ("SGLANG_NSA_FUSE_TOPK=1", "", "${SGLANG_NSA_FUSE_TOPK}"),
+        ("A=--enable-flashinfer-allreduce-fusion", "${A}", "${A}"),
+    ];
+    for (variable, own, other) in cases {
+        let compose = format!(
+            "services:\n  s:\n    image: lmsysorg/sglang:v0.5.8\n    env_file: .env\n    command: {SERVE} {own}\n"
+        );
+        let shared = format!("{compose}  t:\n    image: acme/fork:1\n    command: ./serve {other}\n");
+        for (text, code) in [(shared, 1), (compose, 0)] {
+            let Some(desk) = Desk::with(&[("compose.yaml", &text), (".env", variable)]) else { return };
+            desk.audit(&["--file", "compose.yaml", "--write"]).exits(code);
+            assert_eq!(desk.sandbox.read(".env") == variable, code == 1, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_key_with_a_tag_or_an_anchor_is_not_left_without_a_value() {
+    for mark in ["!override", "&shared"] {
+        let text = format!(
+            "services:\n  s:\n    image: lmsysorg/sglang:«v0.5.21¦v1.0.1»\n    command: {SERVE}\n    \
+             environment: {mark}«\n      SGLANG_ENABLE_CP_V2: 1¦ {{}}»\n"
+        );
+        let Some(desk) = Desk::with(&[("compose.yaml", &text)]) else { return };
+        desk.audit(&["--file", "compose.yaml", "--write"]).exits(0);
+        assert_eq!(desk.sandbox.read("compose.yaml"), after(&text));
+    }
 }
 
 #[test]

@@ -444,6 +444,11 @@ impl<'a> Run<'a> {
                 return Some((cause.copied(), format!("the edit would make the image at {at} {new}")));
             }
         }
+        let words = |it: &Container| Vec::from_iter(it.lines.iter().map(|(words, _)| words.clone()));
+        let stays = |it: &Container| it.image.is_some() && !moving.iter().any(|own| std::ptr::eq(*own, it));
+        let mut containers = self.found.containers.iter().zip(&after.containers);
+        let changed =
+            containers.find(|(old, new)| stays(old) && words(old) != words(new)).map(|(old, _)| old);
         let settings = |it: &Command| {
             let variables = it.environment.iter().map(|it| format!("{}={:?}", it.name(), it.value()));
             Vec::from_iter(it.arguments.iter().map(|it| it.text().to_owned()).chain(variables))
@@ -456,12 +461,16 @@ impl<'a> Run<'a> {
             let variables = it.environment.iter().filter_map(Variable::location);
             HashSet::<Location>::from_iter(it.arguments.iter().filter_map(Word::location).chain(variables))
         };
-        harmed.map(|(old, _)| {
-            let (at, own) = (&self.found.containers[old.container].location, places(old));
-            let cause = migrated.iter().find(|it| !places(it).is_disjoint(&own));
-            let why = format!("its settings are shared with the container at {at}, which stays as it is");
-            (cause.map(|it| &self.found.containers[it.container]), why)
-        })
+        let (container, own) = match harmed {
+            Some((old, _)) => (&self.found.containers[old.container], places(old)),
+            None => (changed?, changed?.lines.iter().flat_map(|(_, places)| places.clone()).collect()),
+        };
+        let cause = migrated.iter().find(|it| !places(it).is_disjoint(&own));
+        let why = format!(
+            "its settings are shared with the container at {}, which stays as it is",
+            container.location
+        );
+        Some((cause.map(|it| &self.found.containers[it.container]), why))
     }
 
     /// Keeps the files from being written, since the container's image cannot be changed.

@@ -206,10 +206,11 @@ impl Argument {
     /// Notes that a program is given it as it is, with any `$NAME` in it for which `is_kept` holds.
     pub(super) fn without_shell(mut self, is_kept: impl Fn(&Text) -> bool) -> Self {
         static REFERENCE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(?:^|[=/:,\s])(\$[A-Za-z_]\w*)|(\$\{\w+[^}]*\})"));
+            LazyLock::new(|| pattern(r"(?:^|[=/:,\s])(\$[A-Za-z_]\w*)|(\$\{\w+[^}]*\}|\$\([^)]*\))"));
         for word in &mut self.0 {
             let all = REFERENCE.captures_iter(&word.text).filter_map(|it| it.get(1).or(it.get(2)));
-            word.unexpanded = all.map(|it| word.text.slice(it.range())).find(&is_kept);
+            let kept = all.map(|it| word.text.slice(it.range())).find(&is_kept);
+            word.unexpanded = word.unexpanded.take().or(kept);
         }
         self
     }

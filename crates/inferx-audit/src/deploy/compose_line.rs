@@ -20,14 +20,17 @@ pub(super) struct Line {
 
 impl Reader {
     pub(super) fn line(&mut self, yaml: &Yaml, node: Node<'_>, project: &Project) -> Line {
-        let Some(text) = project.text(yaml, node) else {
-            return Line { words: self.words(yaml, node, &|it| project.expand(it)), doubt: None };
+        let (words, fault) = match project.text(yaml, node).map(|it| cut(&it)) {
+            Some((words, fault)) => (words.into_iter().map(|it| yaml.argument(it)).collect(), fault),
+            None => (self.words(yaml, node, &|it| project.expand(it)), None),
         };
-        let (words, fault) = cut(&text);
         let doubt = fault.map(|(place, why)| {
             Finding::unknown(Doubt::Broken, why, &place.location().unwrap_or_else(|| yaml.locate(node)))
         });
-        Line { words: words.into_iter().map(|it| yaml.argument(it)).collect(), doubt }
+        Line {
+            words: words.into_iter().map(|it| it.without_shell(|it| it.starts_with("$("))).collect(),
+            doubt,
+        }
     }
 }
 

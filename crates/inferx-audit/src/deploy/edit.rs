@@ -1,8 +1,9 @@
 //! Migrations as edits of the files' own bytes, in lists, mappings and shell code.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, sync::LazyLock};
 
 use inferx_config::{files::Changes, yaml::Location};
+use regex::Regex;
 
 use super::{
     command::{Command, Entry, Word},
@@ -12,6 +13,7 @@ use super::{
 use crate::{
     check::{Item, Setting, Step, is_plain},
     family::{holder::Cut, script_edit},
+    pattern,
 };
 
 /// One change of a file.
@@ -231,10 +233,8 @@ fn item_removal(text: &str, range: Range<usize>) -> (Range<usize>, String) {
     let has_sibling =
         next.is_some_and(|it| indent(it) >= own && it.trim_start().starts_with("- ") == is_dashed);
     let end = text[..line.end].trim_end_matches(['\r', '\n']).len();
-    match above.ends_with(':')
-        && !above.rsplit('\n').next().is_some_and(|it| it.contains('#'))
-        && !has_sibling
-    {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^#]*:(?: +[!&]\S+)*$"));
+    match KEY.is_match(above.rsplit('\n').next().unwrap_or_default()) && !has_sibling {
         true => (above.len()..end, if is_dashed { " []" } else { " {}" }.to_owned()),
         // The last line of a file may have no break, and then the one before it goes.
         false if end == line.end => {

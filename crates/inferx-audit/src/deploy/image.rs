@@ -9,7 +9,7 @@ const FILE_ENDINGS: [&str; 5] = [".sif", ".simg", ".img", ".sqsh", ".squashfs"];
 
 #[derive(Clone, Debug)]
 pub(super) struct Image {
-    /// Without a scheme, and without a registry that is given from outside.
+    /// Without a scheme or a user, and without a registry that is given from outside.
     pub(super) text: Text,
     /// `None` for an image file, and where a part of the name is given from outside.
     pub(super) reference: Option<ImageRef>,
@@ -21,6 +21,8 @@ impl Image {
     pub(super) fn new(word: &Word) -> Self {
         let name = word.text.trim();
         let name = name.split_once("://").map_or(name, |(_, it)| it);
+        // enroot takes a user before the registry.
+        let name = name.rsplit_once('@').filter(|(_, it)| it.contains(['#', '/'])).map_or(name, |(_, it)| it);
         let after_registry =
             name.split_once('/').filter(|(host, rest)| host.starts_with('$') && rest.contains('/'));
         let word = word.part(after_registry.map_or(name, |(_, it)| it));

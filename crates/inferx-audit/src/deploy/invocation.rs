@@ -1,8 +1,12 @@
 //! A command as the checker takes it.
 
+use std::sync::Arc;
+
+use inferx_config::yaml::Source;
+
 use super::{
     command::{Command, Entry, Variable, Word},
-    reader::Found,
+    reader::{Found, last_name},
 };
 use crate::check::{self, Invocation, Item, Setting, Value};
 
@@ -43,7 +47,8 @@ pub(super) fn invocation(found: &Found, index: usize, command: &Command) -> Invo
     added.map_or(bare, |()| invocation)
 }
 
-/// Whether the file reads the variable itself, on another line than the one that sets it.
+/// Whether a file reads the variable itself, on another line than the one that sets it. Every compose file beside
+/// a `.env` may read that.
 fn is_expanded(found: &Found, variable: &Setting) -> bool {
     let (name, at) = (&variable.item.name, &variable.location);
     let expands = |line: &str| {
@@ -53,8 +58,13 @@ fn is_expanded(found: &Found, variable: &Setting) -> bool {
             !goes_on && ["$", "${", "$("].iter().any(|it| line[..start].ends_with(it))
         })
     };
-    let text = found.sources.get(at.file()).map_or("", |it| it.text());
-    let mut others =
-        (1..).zip(text.lines()).filter(|(line, it)| *line != at.line() && !it.trim_start().starts_with('#'));
-    others.any(|(_, it)| expands(it))
+    let reads = |source: &Arc<Source>| {
+        let is_own = |line: usize| source.path() == at.file() && line == at.line();
+        let mut lines = (1..).zip(source.text().lines());
+        lines.any(|(line, it)| !is_own(line) && !it.trim_start().starts_with('#') && expands(it))
+    };
+    match at.file().strip_suffix(".env").filter(|_| last_name(at.file()) == ".env") {
+        Some(folder) => found.sources.values().filter(|it| it.path().starts_with(folder)).any(reads),
+        None => found.sources.get(at.file()).is_some_and(reads),
+    }
 }

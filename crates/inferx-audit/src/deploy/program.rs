@@ -59,6 +59,18 @@ impl Reader {
         let own = ["vllm", "serve"].into_iter().filter(|_| is_vllm && !is_program);
         let mut words = entrypoint.unwrap_or_else(|| own.map(|it| Argument::new(it.into())).collect());
         words.extend_from_slice(arguments);
+        static SHELL_WORD: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^(?:\w+=|(?:exec|export|source|cd)$)"));
+        if let [first, _, ..] = &words[..]
+            && let Some(found) = SHELL_WORD.find(first.text())
+        {
+            let why = format!("no shell reads the command, so `{}` is taken for its program", found.as_str());
+            scope.doubts.push(Finding::unknown(
+                Doubt::Broken,
+                &why,
+                &self.locate(&first.usual().text, &scope),
+            ));
+        }
         match &words[..] {
             // Some operators and entrypoints hand a lone argument to a shell.
             [code] if code.text().contains(' ') => self.follow(&code.usual().text, Some(&[]), scope),

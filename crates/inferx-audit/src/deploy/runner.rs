@@ -102,6 +102,16 @@ impl Reader {
             (0..words.len()).find_map(|at| words[at].after(&format!("{name}=")).or_else(|| apart(at)))
         };
         scope.environment.extend(value("--export").iter().flat_map(|it| &it.0).flat_map(Variable::listed));
+        // A name alone passes on the value that it has where the job is submitted.
+        for list in value("--export").iter().map(Argument::usual) {
+            let names =
+                list.text().split(',').filter(|it| !matches!(&*it.to_uppercase(), "ALL" | "NONE" | "NIL"));
+            let passed = names.filter_map(|it| Variable::assigned(&list.part(it), Some(Entry::Passed)));
+            let is_new = |it: &Variable| scope.environment.0.iter().all(|own| own.name() != it.name());
+            scope.environment.extend(Vec::from_iter(passed.filter(is_new)));
+        }
+        let unread = value("--export-file").map(|it| self.doubt(Doubt::Elsewhere, &it.usual().text, &scope));
+        scope.doubts.extend(unread);
         let mounts = value("--container-mounts");
         let pairs = mounts.iter().flat_map(|it| it.text().split(','));
         scope.mounts.extend(Vec::from_iter(pairs.filter_map(|it| Mount::of_pair((&self.file, &scope), it))));

@@ -208,11 +208,13 @@ impl Reader {
     }
 }
 
-/// The words of a script's `#SBATCH` lines. Those of the last line come first, since they win.
+/// The words of the `#SBATCH` lines that hold for a script: those before its first command and any `hetjob`. Those
+/// of the last line come first, since they win.
 fn directives(code: &Text) -> Vec<Argument> {
-    let lines = code.lines().rev().filter_map(|it| it.strip_prefix("#SBATCH"));
+    let head = code.lines().take_while(|it| it.trim().is_empty() || it.trim_start().starts_with('#'));
+    let lines = head.filter_map(|it| it.strip_prefix("#SBATCH")).take_while(|it| it.trim() != "hetjob");
     let words = |line| split(&code.part(line)).into_iter().take_while(|(_, it)| !it.starts_with('#'));
-    lines.flat_map(words).map(|(word, _)| Argument::new(word)).collect()
+    Vec::from_iter(lines).into_iter().rev().flat_map(words).map(|(word, _)| Argument::new(word)).collect()
 }
 
 /// The words among which are the files that a command edits in place, or replaces by another.
