@@ -162,12 +162,18 @@ fn input_past_a_limit_is_refused_by_name() {
             .problems()
             .is_empty()
     );
+    let names = Vec::from_iter((0..2010).map(|it| format!("A{it}")));
+    let service = |entry: &str| format!("services: {{a: {{image: a, command: vllm serve, {entry}}}}}");
     let cases = [
         ("a.yaml", "[".repeat(100) + &"]".repeat(100), "nesting"),
         ("a.sh", "# x\n".repeat(300_000), "1 MiB"),
         ("a.sh", "sh -c true\n".repeat(600), "500 shells"),
         ("a.sh", "#!/bin/sh\rvllm serve m\r".to_owned(), "CR alone"),
         ("a.sh", "srun ".repeat(50) + "vllm serve", "deep"),
+        ("a.sh", format!("srun --export={} vllm serve", names.join("=1,")), "2000 variables"),
+        ("a.yaml", service(&format!("environment: [{}]", names.join(", "))), "2000 variables"),
+        ("a.yaml", service(&format!("env_file: [{}]", names.join(", "))), "16 env files"),
+        ("a.yaml", service(&format!("entrypoint: {}", "x ".repeat(600_000))), "1 MiB"),
         ("Dockerfile", "FROM a\n".repeat(3000), "2000 instructions"),
     ];
     for (path, text, cause) in cases {

@@ -6,6 +6,7 @@ pub mod deploy;
 pub mod engine;
 pub mod family;
 mod memo;
+mod secrets;
 
 #[doc(hidden)]
 pub use memo::Memo;

@@ -10,8 +10,8 @@ use super::{
     invocation::Form,
 };
 use crate::{
-    deploy::masked,
     engine::{Arity, Engine, Parser},
+    secrets::masked,
 };
 
 /// What vLLM's parser makes of `-O`, since that is no longer an option of its own.

@@ -13,6 +13,8 @@ use crate::{
     pattern,
 };
 
+pub(super) const MAX_VARIABLES: usize = 2000;
+
 /// One command that starts an engine.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -184,7 +186,15 @@ impl Variable {
 pub(super) struct Environment(pub(super) Vec<Variable>);
 
 impl Environment {
+    /// Whether it is past the limit, and so takes no more.
+    pub(super) fn is_overfull(&self) -> bool {
+        self.0.len() > MAX_VARIABLES
+    }
+
     pub(super) fn set(&mut self, new: Variable) {
+        if self.is_overfull() {
+            return;
+        }
         self.0.retain(|old| *old.name != *new.name || !old.condition.implies(&new.condition));
         self.0.push(new);
     }

@@ -19,6 +19,7 @@ use crate::check::{Doubt, Finding};
 
 /// How many services may extend each other in a row.
 const MAX_EXTENDS: usize = 8;
+const MAX_ENV_FILES: usize = 16;
 
 /// A service, merged with those that it extends or overrides.
 #[derive(Clone, Default)]
@@ -92,6 +93,14 @@ impl Reader {
         }
         for item in get("env_file").into_iter().flat_map(|it| it.items().chain([it])) {
             let Some(path) = text(item.get("path").unwrap_or(item)) else { continue };
+            if service.env_files.len() == MAX_ENV_FILES {
+                self.problem(
+                    Doubt::Broken,
+                    &format!("it has more than {MAX_ENV_FILES} env files"),
+                    &yaml.locate(item),
+                );
+                break;
+            }
             let is_raw = item.get("format").and_then(Node::text) == Some("raw");
             match self.needed(&project.folder, &path) {
                 Some(file) => service.env_files.push(Ok(EnvFile { file, is_raw })),

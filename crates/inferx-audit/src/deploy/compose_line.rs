@@ -11,6 +11,8 @@ use crate::{
     pattern,
 };
 
+const MAX_BYTES: usize = 1 << 20;
+
 #[derive(Clone)]
 pub(super) struct Line {
     pub(super) words: Vec<Argument>,
@@ -20,7 +22,12 @@ pub(super) struct Line {
 
 impl Reader {
     pub(super) fn line(&mut self, yaml: &Yaml, node: Node<'_>, project: &Project) -> Line {
-        let (words, fault) = match project.text(yaml, node).map(|it| cut(&it)) {
+        let text = project.text(yaml, node);
+        if text.as_ref().is_some_and(|it| it.len() > MAX_BYTES) {
+            self.problem(Doubt::Broken, "a command is larger than 1 MiB", &yaml.locate(node));
+            return Line { words: Vec::new(), doubt: None };
+        }
+        let (words, fault) = match text.map(|it| cut(&it)) {
             Some((words, fault)) => (words.into_iter().map(|it| yaml.argument(it)).collect(), fault),
             None => (self.words(yaml, node, &|it| project.expand(it)), None),
         };

@@ -5,14 +5,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    command::{Entry, Environment, Variable},
+    command::{Entry, Environment, MAX_VARIABLES, Variable},
     expand::{Lookup, interpolate, is_name},
     reader::Reader,
     text::Text,
 };
 use crate::{check::Doubt, pattern};
 
-const MAX_VARIABLES: usize = 2000;
 /// Once the values have this many bytes in all, further references stay as they are written.
 const MAX_BYTES: usize = 1 << 20;
 
@@ -41,10 +40,11 @@ impl Reader {
         for (count, found) in entries.captures_iter(text).filter(|it| !it[0].starts_with('#')).enumerate() {
             let part = |name: &str| found.name(name).map(|it| text.slice(it.range()));
             let at = text.part(found[0].trim()).location();
-            let Some(name) = part("name").filter(|_| count < MAX_VARIABLES) else {
-                let why = match count {
-                    MAX_VARIABLES => &format!("it has more than {MAX_VARIABLES} variables"),
-                    _ => "a line of an env file is not NAME=value, or its quote is not closed",
+            let is_past_limit = count == MAX_VARIABLES || environment.is_overfull();
+            let Some(name) = part("name").filter(|_| !is_past_limit) else {
+                let why = match is_past_limit {
+                    true => &format!("it has more than {MAX_VARIABLES} variables"),
+                    false => "a line of an env file is not NAME=value, or its quote is not closed",
                 };
                 return at.iter().for_each(|at| self.problem(Doubt::Broken, why, at));
             };

@@ -51,17 +51,18 @@ pub(super) fn invocation(found: &Found, index: usize, command: &Command) -> Invo
 /// a `.env` may read that.
 fn is_expanded(found: &Found, variable: &Setting) -> bool {
     let (name, at) = (&variable.item.name, &variable.location);
-    let expands = |line: &str| {
-        line.match_indices(name).any(|(start, _)| {
-            let goes_on =
-                line[start + name.len()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-            !goes_on && ["$", "${", "$("].iter().any(|it| line[..start].ends_with(it))
-        })
-    };
     let reads = |source: &Arc<Source>| {
-        let is_own = |line: usize| source.path() == at.file() && line == at.line();
-        let mut lines = (1..).zip(source.text().lines());
-        lines.any(|(line, it)| !is_own(line) && !it.trim_start().starts_with('#') && expands(it))
+        let text = source.text();
+        text.match_indices('$').any(|(start, _)| {
+            let rest = &text[start + 1..];
+            let Some(after) = rest.strip_prefix(['{', '(']).unwrap_or(rest).strip_prefix(&**name) else {
+                return false;
+            };
+            let is_own = source.path() == at.file() && source.locate(start..start).line() == at.line();
+            let is_comment =
+                text[..start].rsplit('\n').next().is_some_and(|it| it.trim_start().starts_with('#'));
+            !is_own && !is_comment && !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        })
     };
     match at.file().strip_suffix(".env").filter(|_| last_name(at.file()) == ".env") {
         Some(folder) => found.sources.values().filter(|it| it.path().starts_with(folder)).any(reads),

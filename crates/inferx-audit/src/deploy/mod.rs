@@ -37,14 +37,13 @@ mod reader;
 mod reading;
 mod runner;
 mod script;
-mod secrets;
 mod survey;
 mod text;
 mod yaml;
 
+#[doc(hidden)]
+pub use crate::secrets::masked;
 pub use auditor::{FileAuditor, Request};
 pub use command::{Command, Variable, Word};
 pub use reading::Reading;
-#[doc(hidden)]
-pub use secrets::masked;
 pub use survey::FileSurvey;

@@ -6,7 +6,7 @@ use inferx_config::engine::Names;
 use regex::Regex;
 
 use super::{
-    command::{Argument, Command, Variable, Word},
+    command::{Argument, Command, MAX_VARIABLES, Variable, Word},
     mount::Mount,
     reader::{MAX_DEPTH, Reader, SHELLS, Scope, last_name},
     runner::Runner,
@@ -189,6 +189,9 @@ impl Reader {
                 && it.inner.ends_with(".py")
         };
         let at = self.locate(&program.text, &scope);
+        if scope.environment.is_overfull() {
+            self.problem(Doubt::Broken, &format!("it has more than {MAX_VARIABLES} variables"), &at);
+        }
         let patches = scope.mounts.iter().filter(is_over_source).map(|it| {
             Finding::unknown(Doubt::Broken, &format!("{} is put into the engine's own source", it.inner), &at)
         });

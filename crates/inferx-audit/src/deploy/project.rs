@@ -152,7 +152,7 @@ impl Reader {
                 None => {}
             }
         }
-        all.extend(outer.0.iter().cloned());
+        all.0.extend(outer.0.iter().cloned());
         Rc::new(all)
     }
 

@@ -2,8 +2,8 @@
 
 use inferx_config::files::{Change, Changes};
 
-use super::secrets::masked;
 use crate::family::Survey;
+use crate::secrets::masked;
 
 /// What an audit of files found.
 #[derive(Clone, Debug, Default)]
