@@ -62,7 +62,8 @@ impl Comparison<'_> {
         // What `--switch false` was meant to say is for its author to tell.
         let is_misused = |&at: &usize| {
             let Setting { item, form, .. } = &settings[at];
-            *form == Form::Word && item.value().is_some() && self.arity(&item.name) == Some(Arity::Zero)
+            let has_value = *form == Form::Word && item.is_flag() && item.value().is_some();
+            has_value && self.arity(&item.name) == Some(Arity::Zero)
         };
         idle.or_else(|| self.migrations().filter_map(|rule| self.apply(rule, settings, at)).find_map(settled))
             .or_else(|| self.derived(item).into_iter().map(alone).find_map(settled))
