@@ -444,11 +444,6 @@ impl<'a> Run<'a> {
                 return Some((cause.copied(), format!("the edit would make the image at {at} {new}")));
             }
         }
-        let words = |it: &Container| Vec::from_iter(it.lines.iter().map(|(words, _)| words.clone()));
-        let stays = |it: &Container| it.image.is_some() && !moving.iter().any(|own| std::ptr::eq(*own, it));
-        let mut containers = self.found.containers.iter().zip(&after.containers);
-        let changed =
-            containers.find(|(old, new)| stays(old) && words(old) != words(new)).map(|(old, _)| old);
         let settings = |it: &Command| {
             let variables = it.environment.iter().map(|it| format!("{}={:?}", it.name(), it.value()));
             Vec::from_iter(it.arguments.iter().map(|it| it.text().to_owned()).chain(variables))
@@ -463,7 +458,10 @@ impl<'a> Run<'a> {
         };
         let (container, own) = match harmed {
             Some((old, _)) => (&self.found.containers[old.container], places(old)),
-            None => (changed?, changed?.lines.iter().flat_map(|(_, places)| places.clone()).collect()),
+            None => {
+                let old = self.changed_container(&after, moving)?;
+                (old, old.lines.iter().flat_map(|(_, places)| places.clone()).collect())
+            }
         };
         let cause = migrated.iter().find(|it| !places(it).is_disjoint(&own));
         let why = format!(
@@ -471,6 +469,16 @@ impl<'a> Run<'a> {
             container.location
         );
         Some((cause.map(|it| &self.found.containers[it.container]), why))
+    }
+
+    /// A container that keeps its image, and runs other words `after` the edit.
+    fn changed_container(&self, after: &Found, moving: &[&Container]) -> Option<&'a Container> {
+        let stays = |it: &Container| it.image.is_some() && !moving.iter().any(|own| std::ptr::eq(*own, it));
+        let differs = |old: &Container, new: &Container| {
+            old.lines.iter().map(|it| &it.0).ne(new.lines.iter().map(|it| &it.0))
+        };
+        let mut pairs = self.found.containers.iter().zip(&after.containers);
+        pairs.find(|(old, new)| stays(old) && differs(old, new)).map(|(old, _)| old)
     }
 
     /// Keeps the files from being written, since the container's image cannot be changed.

@@ -180,7 +180,7 @@ impl Reader {
     fn build(&mut self, yaml: &Yaml, build: Node<'_>, project: &Project) -> Option<Stage> {
         let get = |key: &str| project.text(yaml, build.get(key)?);
         let context = project.text(yaml, build).or_else(|| get("context")).unwrap_or_else(|| ".".into());
-        let context = relative(&project.folder, &format!("{}/", context.trim_end_matches('/')));
+        let context = project.folder_at(&context);
         let (file, code) = match get("dockerfile_inline") {
             Some(code) => (Arc::clone(&yaml.file), code),
             None => {

@@ -51,6 +51,11 @@ impl Project {
     pub(super) fn expand(&self, text: &Text) -> Text {
         interpolate(text, &|name| self.variables.get(name))
     }
+
+    /// The folder at `path` from its own. It ends in `/`.
+    pub(super) fn folder_at(&self, path: &str) -> String {
+        relative(&self.folder, &format!("{}/", path.trim_end_matches('/')))
+    }
 }
 
 impl Reader {
@@ -125,7 +130,7 @@ impl Reader {
         let layers = Vec::from_iter(paths.iter().flat_map(|it| self.documents(&outer.folder, it, &at)));
         let Some(first) = layers.first() else { return };
         let folder = match item.get("project_directory").and_then(|it| outer.text(yaml, it)) {
-            Some(it) => relative(&outer.folder, &format!("{}/", it.trim_end_matches('/'))),
+            Some(it) => outer.folder_at(&it),
             None => relative(first.file.path(), ""),
         };
         let env_files = item.get("env_file").map(texts);
@@ -162,7 +167,7 @@ impl Reader {
             Ok(Some(Ok(all))) => return all,
             Ok(Some(Err((at, why)))) => self.problem(Doubt::Broken, &why, &at),
             Ok(None) => self.problem(Doubt::Elsewhere, path, at),
-            Err(problem) => self.problem(Doubt::Broken, problem.message(), problem.location()),
+            Err(problem) => return self.unopened(&problem).unwrap_or_default(),
         }
         Vec::new()
     }

@@ -101,15 +101,7 @@ impl Reader {
             let apart = |at: usize| words.get(at + 1).filter(|_| words[at].text() == name).cloned();
             (0..words.len()).find_map(|at| words[at].after(&format!("{name}=")).or_else(|| apart(at)))
         };
-        scope.environment.extend(value("--export").iter().flat_map(|it| &it.0).flat_map(Variable::listed));
-        // A name alone passes on the value that it has where the job is submitted.
-        for list in value("--export").iter().map(Argument::usual) {
-            let names =
-                list.text().split(',').filter(|it| !matches!(&*it.to_uppercase(), "ALL" | "NONE" | "NIL"));
-            let passed = names.filter_map(|it| Variable::assigned(&list.part(it), Some(Entry::Passed)));
-            let is_new = |it: &Variable| scope.environment.0.iter().all(|own| own.name() != it.name());
-            scope.environment.extend(Vec::from_iter(passed.filter(is_new)));
-        }
+        value("--export").iter().for_each(|it| export(it, &mut scope.environment));
         let unread = value("--export-file").map(|it| self.doubt(Doubt::Elsewhere, &it.usual().text, &scope));
         scope.doubts.extend(unread);
         let mounts = value("--container-mounts");
@@ -268,4 +260,14 @@ impl Reader {
             }
         }
     }
+}
+
+/// Adds the variables of Slurm's `--export`. A name alone passes on the value that it has where the job is submitted.
+fn export(list: &Argument, environment: &mut Environment) {
+    environment.extend(list.0.iter().flat_map(Variable::listed));
+    let list = list.usual();
+    let names = list.text().split(',').filter(|it| !matches!(&*it.to_uppercase(), "ALL" | "NONE" | "NIL"));
+    let passed = names.filter_map(|it| Variable::assigned(&list.part(it), Some(Entry::Passed)));
+    let is_new = |it: &Variable| environment.0.iter().all(|own| own.name() != it.name());
+    environment.extend(Vec::from_iter(passed.filter(is_new)));
 }

@@ -2,8 +2,7 @@
 
 use inferx_config::files::{Change, Changes};
 
-use crate::family::Survey;
-use crate::secrets::masked;
+use crate::{family::Survey, secrets::masked};
 
 /// What an audit of files found.
 #[derive(Clone, Debug, Default)]
