@@ -151,9 +151,9 @@ impl Group<'_> {
         let mut masters = IndexMap::new();
         for master in self.repo.masters() {
             let Some(bytes) = changes.get(master.path()).and_then(Change::after) else { continue };
-            let own = self.families.iter().filter(|it| it.file() == master.path()).map(|it| it.node().span());
-            let own = own.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-            let [_, after] = master.excerpts(Source::new(master.path(), bytes)?, own)?;
+            let own = self.families.iter().filter(|it| it.file() == master.path());
+            let own = Vec::from_iter(own.map(|it| it.node().span().start));
+            let [_, after] = master.excerpts(Source::new(master.path(), bytes)?, &own)?;
             masters.insert(master.path(), after);
         }
         Ok(masters)

@@ -11,7 +11,7 @@ const CONTEXT: u32 = 3;
 const MARGIN: usize = 100;
 
 /// The bytes of `before` that `after` replaces. All before and after them is equal.
-pub(crate) fn replaced(before: &[u8], after: &[u8]) -> Range<usize> {
+fn replaced(before: &[u8], after: &[u8]) -> Range<usize> {
     let is_same = |(old, new): &(&[u8], &[u8])| old == new;
     // Whole blocks go first, since a master config is large and its edits are small.
     let mut start = 0;

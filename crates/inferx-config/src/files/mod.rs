@@ -17,6 +17,5 @@ mod memory;
 mod port;
 
 pub use changes::{Change, Changes};
-pub(crate) use diff::replaced;
 pub use memory::MemoryFiles;
 pub use port::{Files, normalize};

@@ -14,8 +14,8 @@ use crate::files::Files;
 #[derive(Clone)]
 pub struct Document {
     source: Source,
-    /// The bytes that were parsed: all, or some of the top-level entries.
-    pub(super) range: Range<usize>,
+    /// The top-level entries that were parsed, if this is an excerpt.
+    pub(super) pieces: Vec<Range<usize>>,
     pub(super) tree: Tree,
 }
 
@@ -40,11 +40,11 @@ impl Document {
     }
 
     pub(crate) fn of(source: Source) -> Result<Self, Problem> {
-        Self::within(0..source.text().len(), source)
+        Ok(Self { tree: parse::tree(&source)?, source, pieces: Vec::new() })
     }
 
-    pub(super) fn within(range: Range<usize>, source: Source) -> Result<Self, Problem> {
-        Ok(Self { tree: parse::tree(&source, range.clone())?, source, range })
+    pub(super) fn within(pieces: Vec<Range<usize>>, source: Source) -> Result<Self, Problem> {
+        Ok(Self { tree: parse::entries(&source, &pieces)?, source, pieces })
     }
 
     /// The file that was parsed.

@@ -4,38 +4,82 @@
 use std::ops::Range;
 
 use super::{Document, Problem, Source, Style};
-use crate::files::replaced;
 
 impl Document {
-    /// This document and its `edited` text, both cut down to the top-level entries that hold the edit
-    /// and the bytes of `keep`. They stay whole where the other entries could read differently too.
+    /// This document and its `edited` text, both cut down to the top-level entries that are edited or hold
+    /// one of the offsets of `keep`. They stay whole where the other entries could read differently too.
     ///
     /// Each keeps its whole text, so places and further edits are those of the file.
-    pub(crate) fn excerpts(&self, edited: Source, keep: Option<Range<usize>>) -> Result<[Self; 2], Problem> {
-        let (old_length, new_length) = (self.text().len(), edited.text().len());
-        let edit = (self.text() != edited.text())
-            .then(|| replaced(self.text().as_bytes(), edited.text().as_bytes()));
-        let span = edit.into_iter().chain(keep).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-        let moved = |range: &Range<usize>| range.start..(range.end + new_length).saturating_sub(old_length);
-        let cut = span.and_then(|span| self.entries_around(span)).and_then(|range| {
-            let new = Self::within(moved(&range), edited.clone()).ok()?;
-            let ends_the_file = new.text()[moved(&range)].contains("\n...");
-            (new.is_block_mapping() && !ends_the_file)
-                .then_some([Self::within(range, self.source().clone()).ok()?, new])
+    pub(crate) fn excerpts(&self, edited: Source, keep: &[usize]) -> Result<[Self; 2], Problem> {
+        let cut = self.pieces(edited.text(), keep).and_then(|(old, new)| {
+            let new = Self::within(new, edited.clone()).ok()?;
+            Some([Self::within(old, self.source().clone()).ok()?, new])
         });
-        cut.map_or_else(|| Ok([Self::of(self.source().clone())?, Self::of(edited)?]), Ok)
+        cut.map_or_else(|| self.whole_with(edited), Ok)
     }
 
-    /// From the last top-level key that starts before `span`, up to the first that starts after it.
-    fn entries_around(&self, span: Range<usize>) -> Option<Range<usize>> {
-        let starts = self.root().entries().map(|entry| entry.key.span().start);
-        let starts = starts.filter(|&at| at == 0 || self.text().as_bytes()[at - 1] == b'\n');
-        let start = starts.clone().filter(|&at| at < span.start).max()?;
-        let end = starts.filter(|&at| at > span.end).min().unwrap_or(self.range.end);
-        (self.is_block_mapping() && !self.tree.has_aliases && span.end <= end).then_some(start..end)
+    /// This document and its `edited` text, with all their entries.
+    pub(crate) fn whole_with(&self, edited: Source) -> Result<[Self; 2], Problem> {
+        Ok([Self::of(self.source().clone())?, Self::of(edited)?])
     }
 
-    fn is_block_mapping(&self) -> bool {
-        self.root().is_mapping() && self.root().style() == Style::Block
+    /// Cuts both texts before the same keys, and gives the pieces that differ or are to be kept.
+    fn pieces(&self, edited: &str, keep: &[usize]) -> Option<(Pieces, Pieces)> {
+        let (text, cuts) = (self.text(), self.cuts()?);
+        let first = *cuts.first()?;
+        if !edited.starts_with(&text[..first]) || keep.iter().any(|&at| at < first) {
+            return None;
+        }
+        let (mut pieces, mut start) = ((Vec::new(), Vec::new()), first);
+        for (index, &from) in cuts.iter().enumerate() {
+            let old = from..cuts.get(index + 1).copied().unwrap_or(text.len());
+            let new = start..start + piece_length(&edited[start..], &text[old.start..], old.len())?;
+            start = new.end;
+            if text[old.clone()] != edited[new.clone()] || keep.iter().any(|at| old.contains(at)) {
+                let is_entries = starts_with_key(&edited[new.clone()], &text[old.clone()])
+                    && !edited[new.clone()].contains("\n...");
+                is_entries.then_some(())?;
+                pieces.0.push(old);
+                pieces.1.push(new);
+            }
+        }
+        (!pieces.0.is_empty()).then_some(pieces)
     }
+
+    /// Where top-level keys start their lines, in order. `None` if the entries cannot be read apart.
+    fn cuts(&self) -> Option<Vec<usize>> {
+        let keys = self.root().entries().map(|entry| entry.key.span().start);
+        // In an excerpt, a key that was not parsed follows each piece.
+        let ends = self.pieces.iter().map(|piece| piece.end).filter(|&at| at < self.text().len());
+        let starts_line = |&at: &usize| at == 0 || self.text().as_bytes()[at - 1] == b'\n';
+        let mut cuts = Vec::from_iter(keys.chain(ends).filter(starts_line));
+        cuts.sort_unstable();
+        cuts.dedup();
+        let is_block_mapping = self.root().is_mapping() && self.root().style() == Style::Block;
+        (is_block_mapping && !self.tree.has_aliases).then_some(cuts)
+    }
+}
+
+type Pieces = Vec<Range<usize>>;
+
+/// How much of `edited` stands for the first `length` bytes of `old`: all up to the key that follows them.
+fn piece_length(edited: &str, old: &str, length: usize) -> Option<usize> {
+    let next = key(&old[length..]);
+    if next.is_empty() {
+        return Some(edited.len());
+    }
+    if edited.starts_with(&old[..length + next.len()]) {
+        return Some(length);
+    }
+    Some(edited.find(&format!("\n{next}"))? + 1)
+}
+
+/// Otherwise the start of `edited` may belong to the entry before it.
+fn starts_with_key(edited: &str, old: &str) -> bool {
+    edited.starts_with(key(old))
+}
+
+/// The key with which a piece starts, up to the first colon and with it.
+fn key(piece: &str) -> &str {
+    piece.split_inclusive(':').next().unwrap_or_default()
 }

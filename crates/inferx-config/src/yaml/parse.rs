@@ -13,18 +13,54 @@ use super::{
 /// The parser's id for a node without an anchor.
 const NO_ANCHOR: usize = 0;
 
-pub(super) fn tree(source: &Source, range: Range<usize>) -> Result<Tree, Problem> {
-    let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+pub(super) fn tree(source: &Source) -> Result<Tree, Problem> {
     let mut builder = Builder::new(source);
-    for event in Parser::new_from_str_with_options(&source.text()[range.clone()], options) {
-        let (event, span) = event.map_err(|error| syntax_problem(source, &error))?;
-        let span = span.byte_range().unwrap_or_default();
-        builder.accept(event, range.start + span.start..range.start + span.end)?;
+    for event in events(source, 0..source.text().len()) {
+        let (event, span) = event?;
+        builder.accept(event, span)?;
     }
     if builder.tree.slots.is_empty() {
         builder.push(Kind::Typed, Style::Plain, 0..0);
     }
     Ok(builder.tree)
+}
+
+/// One mapping with the entries of all the pieces, each of which must be a block mapping.
+pub(super) fn entries(source: &Source, pieces: &[Range<usize>]) -> Result<Tree, Problem> {
+    let mut builder = Builder::new(source);
+    let start = pieces.first().map_or(0, |piece| piece.start);
+    builder.start(Kind::Mapping, StructureStyle::Block, NO_ANCHOR, start..start)?;
+    for piece in pieces {
+        let mut has_started = false;
+        for event in events(source, piece.clone()) {
+            match (event?, builder.open.len()) {
+                ((Event::MappingStart { style: StructureStyle::Block, .. }, _), _) if !has_started => {
+                    has_started = true;
+                }
+                ((Event::StreamStart { .. } | Event::DocumentStart { .. }, _), _) if !has_started => {}
+                ((_, span), _) if !has_started => {
+                    return Err(source.problem(span, "this is no block mapping"));
+                }
+                ((Event::MappingEnd { .. }, _), 1) => {}
+                ((event, span), _) => builder.accept(event, span)?,
+            }
+        }
+    }
+    builder.end(start..start)?;
+    Ok(builder.tree)
+}
+
+/// The events of a range of the file, with their places in the whole of it.
+fn events(
+    source: &Source,
+    range: Range<usize>,
+) -> impl Iterator<Item = Result<(Event<'_>, Range<usize>), Problem>> {
+    let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+    Parser::new_from_str_with_options(&source.text()[range.clone()], options).map(move |event| {
+        let (event, span) = event.map_err(|error| syntax_problem(source, &error))?;
+        let span = span.byte_range().unwrap_or_default();
+        Ok((event, range.start + span.start..range.start + span.end))
+    })
 }
 
 fn syntax_problem(source: &Source, error: &ScanError) -> Problem {

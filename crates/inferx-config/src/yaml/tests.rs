@@ -93,6 +93,20 @@ fn a_refusal_names_cause_and_place() {
     assert!(rendered.contains("--> a.yaml:2:5") && rendered.contains("2 | b: c: d"), "{rendered}");
 }
 
+#[test]
+fn an_excerpt_leaves_out_the_entries_between_two_edits() {
+    let names = |it: &Document| Vec::from_iter(it.root().entries().map(|it| it.name().to_owned()));
+    let edited = |text: &str| Source::new("a.yaml", text).unwrap();
+    let whole = parse("a: 1\nb: 2\nc: 3\nd: 4\ne: 5\n");
+    let [old, new] = whole.excerpts(edited("a: 10\nb: 2\nc: 3\nd: 4\ne: 50\n"), &[13]).unwrap();
+    assert_eq!([names(&old), names(&new)], [["a", "c", "e"]; 2]);
+    assert_eq!(new.root().get("e").unwrap().location().line(), 5);
+
+    // An entry that the excerpt left out is still compared, once it is edited.
+    let [old, new] = new.excerpts(edited("a: 10\nb: 20\nc: 3\nd: 4\ne: 50\n"), &[]).unwrap();
+    assert_eq!([json!(old.root()), json!(new.root())], [json!({"b": 2}), json!({"b": 20})]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2000,
@@ -103,14 +117,17 @@ proptest! {
 
     #[test]
     fn an_excerpt_reads_as_its_entries_do_in_the_whole_file(
-        at in 0..60usize,
-        length in 0..4usize,
-        put in r#"(x|: |- |\n|\n  |\[|'|#|\||&a |\*a|\.\.\.|---){0,3}"#,
+        edits in proptest::collection::vec(
+            (0..56usize, 0..4usize, r#"(x|: |- |\n|\n  |\nh:|\[|\]|'|#|\||&a |\*a|\.\.\.|---){0,3}"#),
+            1..3,
+        ),
     ) {
         let before = parse("# all\na: 1\nb:\n  c: [2, 'd']\n  e: |\n    f\n\n# g\nh: {i: 3}\nj:\n- 4\nk: l\n");
         let mut text = before.text().to_owned();
-        text.replace_range(at..at + length, &put);
-        let excerpts = before.excerpts(Source::new("a.yaml", &text).unwrap(), None);
+        for (at, length, put) in edits {
+            text.replace_range(at..at + length, &put);
+        }
+        let excerpts = before.excerpts(Source::new("a.yaml", &text).unwrap(), &[]);
         let whole = Document::parse("a.yaml", &text);
         prop_assert_eq!(excerpts.is_ok(), whole.is_ok(), "{}", text);
         let (Ok([old, new]), Ok(whole)) = (excerpts, whole) else { return Ok(()) };

@@ -6,8 +6,6 @@ mod splice;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Range;
-
 use serde_json::{Map, Value};
 
 pub(super) use self::spelling::{can_be_plain, double_quoted};
@@ -132,7 +130,11 @@ impl<'a> YamlEditor<'a> {
             self.problem(&first, format!("the edit would leave the file unreadable: {}", problem.message()))
         };
         let edited = Source::new(self.document.path(), &text).map_err(unreadable)?;
-        let [before, after] = self.document.excerpts(edited, self.reach()).map_err(unreadable)?;
+        let compared = match self.reach() {
+            Some(starts) => self.document.excerpts(edited, &starts),
+            None => self.document.whole_with(edited),
+        };
+        let [before, after] = compared.map_err(unreadable)?;
         let (expected, found) = (self.expected(to_value(before.root()))?, to_value(after.root()));
         let Some(route) = difference::routes(&expected, &found).into_iter().next() else { return Ok(text) };
         let is_shared = self.nearest(&route).is_shared() || self.nearest(&route).target().is_shared();
@@ -158,13 +160,13 @@ impl<'a> YamlEditor<'a> {
         self.problem(route, format!("there is no `{route}`"))
     }
 
-    /// The bytes of the top-level values that the edits are in. An edit of the top level itself needs all.
-    fn reach(&self) -> Option<Range<usize>> {
+    /// Where the top-level values start that the edits are in. `None` if the top level itself is edited.
+    fn reach(&self) -> Option<Vec<usize>> {
         let top = |(route, _): &(Route, Edit<'a>)| match route.steps() {
-            [Step::Key(key), _, ..] if let Some(value) = self.document.root().get(key) => value.span(),
-            _ => 0..self.document.text().len(),
+            [Step::Key(key), _, ..] => Some(self.document.root().get(key)?.span().start),
+            _ => None,
         };
-        self.edits.iter().map(top).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+        self.edits.iter().map(top).collect()
     }
 
     /// What `tree` should become: each edit at its own route, and nowhere else.

@@ -44,7 +44,7 @@ impl Group<'_> {
         let compared = |master: &Document| {
             let removed = || Problem::in_file(master.path(), "the master config is removed");
             let text = changes.get(master.path())?.after().ok_or_else(removed);
-            Some(text.and_then(|text| master.excerpts(Source::new(master.path(), text)?, None)))
+            Some(text.and_then(|text| master.excerpts(Source::new(master.path(), text)?, &[])))
         };
         let guard = Guard {
             before: self.repo,
