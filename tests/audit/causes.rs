@@ -72,6 +72,14 @@ fn values_are_held_to_their_types_and_ranges() {
             ("SERVE --all2all-backend pplx", "error falls-back", "write gather"),
         ],
     );
+    vllm_script(
+        "0.3.0",
+        &[
+            ("SERVE --max-num-batched-tokens 4K --max-model-len auto", "", ""),
+            ("SERVE --max-num-batched-tokens auto", "error wrong-value", "int"),
+            ("SERVE --max-model-len 1G", "error wrong-value", "int"),
+        ],
+    );
     let sglang = |text: &str| Bench::launching("0.5.16", SCRIPT, &format!("sglang serve {text}"));
     check(
         sglang,
@@ -80,6 +88,9 @@ fn values_are_held_to_their_types_and_ranges() {
             ("--page-size abc", "error wrong-value", "int"),
             ("--mem-fraction-static 80%", "error wrong-value", "float"),
             ("--page-size 1_024 --mem-fraction-static .8 --chunked-prefill-size -1", "", ""),
+            ("--context-length 32k --max-total-tokens 1Mi --max-prefill-tokens 25.6k", "", ""),
+            ("--context-length 32K", "error wrong-value", "int"),
+            ("--context-length auto", "error wrong-value", "int"),
             ("--fp8-gemm-runner-backend cutlass", "error removed-flag", "try --fp8-gemm-backend"),
         ],
     );

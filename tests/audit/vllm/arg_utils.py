@@ -31,6 +31,7 @@ class Settings:
     max_num_seqs: int = Field(default=8, ge=0)  # 1
     max_num_seqs: int = Field(default=8, ge=1)  # 2 3
     max_num_batched_tokens: int = 8
+    max_model_len: int = 8
     quantization: Literal["awq", "fp8", "gguf"] | str | None = None  # 1
     quantization: Literal["awq", "fp8"] | str | None = None  # 2 3
     attention_backend: Backend | None = None
@@ -52,8 +53,16 @@ class Settings:
             self.all2all_backend = "gather"  # 2 3
 
 
+def human_readable_int(word):  # 3
+    return scaled(word) if re.fullmatch(r"\d+[kK]", word) else int(word)  # 3
+
+
+def human_readable_int_or_auto(word):  # 3
+    return -1 if word == "auto" else human_readable_int(word)  # 3
+
+
 def get_kwargs(cls):
-    return derive(cls, sizes={"max_num_batched_tokens"})
+    return derive(cls, sizes={"max_num_batched_tokens", "max_model_len"})
 
 
 class AsyncEngineArgs:

@@ -1,5 +1,6 @@
 //! The values that a flag, a key or a variable takes.
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -20,6 +21,9 @@ pub(crate) struct Domain {
     /// Whether letter case, and dashes for underscores, are all one to it.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) is_loose: bool,
+    /// The engine's own regular expression for an integer with a suffix, such as `32k`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) suffixed: Option<String>,
     /// Each an operator such as `>=`, and a number.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) bounds: Vec<(String, String)>,
@@ -37,7 +41,7 @@ pub(crate) enum Type {
     Null,
     Bool,
     Integer,
-    /// An integer that may be written as `4K`, or as `auto`.
+    /// An integer whose converter was not found, and which may be written as `4K` or as `auto`.
     Size,
     Number,
     Text,
@@ -91,7 +95,7 @@ impl Domain {
         if value.is_null() || self.lists(&text) {
             return Fit::Fits;
         }
-        let is_typed = self.types.iter().any(|kind| kind.takes(value, &text));
+        let is_typed = self.types.iter().any(|kind| kind.takes(value, &text)) || self.is_suffixed(&text);
         match (self.names.is_empty(), self.is_open) {
             (false, true) if !is_typed => Fit::Unlisted,
             (false, false) if !is_typed => Fit::NoChoice,
@@ -118,6 +122,12 @@ impl Domain {
         let bounds = self.bounds.iter().map(|(operator, limit)| format!("{operator} {limit}"));
         let parts = [Vec::from_iter(types).join(" | "), Vec::from_iter(bounds).join(", ")];
         parts.join(" ").trim().to_owned()
+    }
+
+    /// A pattern that only Python can read takes any text.
+    fn is_suffixed(&self, text: &str) -> bool {
+        let pattern = self.suffixed.as_ref().map(|it| Regex::new(&format!("^(?:{it})$")));
+        pattern.is_some_and(|it| it.ok().is_none_or(|it| it.is_match(text.trim())))
     }
 
     fn is_in_range(&self, text: &str) -> bool {

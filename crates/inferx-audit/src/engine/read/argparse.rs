@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ruff_python_ast::Expr;
 
+use super::domains;
 use crate::engine::{
     Arity, Choices, Deprecation, DeprecationKind, Domain, Flag, Origin, ReadError, Type, prose,
     python::{Arguments, Class, Evaluator, Event, Module, Value, each_expression, last_name},
@@ -93,11 +94,14 @@ fn registration<'p>(
     flag.choices = arguments.given("choices").map_or(Choices::Any, choices);
     flag.default = arguments.named.get("default").map_or(Some("None".to_owned()), Value::literal);
     flag.converts = !matches!(flag.choices, Choices::Any) && arguments.given("type").is_some_and(is_custom);
+    let suffixed = arguments.given("type").and_then(domains::suffixed);
     flag.domain = Domain::of(match arguments.given("type") {
+        Some(_) if suffixed.is_some() => Some(Type::Integer),
         Some(Value::Foreign(name)) if &**name == "int" => Some(Type::Integer),
         Some(Value::Foreign(name)) if &**name == "float" => Some(Type::Number),
         _ => None,
     });
+    flag.domain.suffixed = suffixed;
     act(python, &mut flag, &arguments);
     if arguments.named.open {
         (flag.arity, flag.choices, flag.default) = (Arity::ZeroOrMore, Choices::Unknown, None);

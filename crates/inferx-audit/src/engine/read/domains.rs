@@ -10,6 +10,7 @@ use crate::engine::{
 /// A validator that calls nothing else changes only how a value is spelled.
 const PLAIN_CALLS: &[&str] =
     &["ValueError", "handler", "isinstance", "join", "keys", "lower", "replace", "strip", "upper"];
+pub(super) const SIZE_CONVERTER: &str = "human_readable_int";
 const BOUNDS: [(&str, &str); 4] = [("gt", ">"), ("ge", ">="), ("lt", "<"), ("le", "<=")];
 
 /// What these types take. One that is not understood may take anything.
@@ -96,6 +97,18 @@ pub(super) fn of_field<'p>(python: &mut Evaluator<'p>, owner: Class<'p>, field: 
         domain.origin.get_or_insert_with(|| field.origin());
     }
     domain
+}
+
+/// The pattern of the integers with a suffix that `converter` takes, if it is an engine's `human_readable_int`.
+pub(super) fn suffixed(converter: &Value<'_>) -> Option<String> {
+    let Value::Function(function) = converter else { return None };
+    let mut patterns = Vec::new();
+    each_expression(&function.definition.body, |expression| {
+        let call = expression.as_call_expr().filter(|call| last_name(&call.func) == Some("fullmatch"));
+        patterns.extend(call.map(|call| call.arguments.args.first().and_then(string)));
+    });
+    let [Some(pattern)] = patterns[..] else { return None };
+    (function.definition.name.as_str() == SIZE_CONVERTER).then(|| pattern.to_owned())
 }
 
 /// Whether the method sees the field's value before pydantic does.

@@ -57,8 +57,8 @@ fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadError> {
         let field = field_of(&mut python, &arguments);
         if let Some((owner, field)) = &field {
             let checked = catalogue.domain(&mut python, *owner, field);
-            let is_size = sizes.is_empty() || sizes.contains(field.name);
-            flag.domain = word_domain(&mut python, &flag, &arguments, field, checked, is_size);
+            flag.domain = word_domain(&mut python, &flag, &arguments, field, checked);
+            allow_suffixes(&mut python, &mut flag.domain, field.name, &sizes);
         } else if let Some(registry) = catalogue.registries.get(&*flag.dest()) {
             flag.domain = registry.clone();
         }
@@ -105,7 +105,6 @@ fn word_domain<'p>(
     arguments: &Arguments<'p>,
     field: &Field<'p>,
     mut checked: Domain,
-    is_size: bool,
 ) -> Domain {
     let types = python.types(field);
     let items = types.iter().find_map(|kind| kind.parameters_of(&["list", "set", "tuple"])?.first().cloned());
@@ -126,8 +125,24 @@ fn word_domain<'p>(
         checked.types.retain(|kind| *kind == Type::Null && !checked.names.is_empty());
         checked.is_open = !checked.names.is_empty();
     }
-    checked.types.iter_mut().filter(|it| is_size && **it == Type::Integer).for_each(|it| *it = Type::Size);
     checked
+}
+
+/// Lets an integer that is one of the `sizes` be written as this release's converters take it.
+fn allow_suffixes(python: &mut Evaluator<'_>, domain: &mut Domain, field: &str, sizes: &BTreeSet<&str>) {
+    let Some(integer) = domain.types.iter_mut().find(|it| **it == Type::Integer) else { return };
+    if !sizes.is_empty() && !sizes.contains(field) {
+        return;
+    }
+    let module = python.module(ARGUMENTS);
+    let mut converter = |name: &str| python.global(module?, name);
+    let takes_auto = field == "max_model_len" && converter("human_readable_int_or_auto").is_some();
+    let pattern = converter(domains::SIZE_CONVERTER).as_ref().and_then(domains::suffixed);
+    match pattern.filter(|_| !sizes.is_empty()) {
+        Some(pattern) if takes_auto => domain.suffixed = Some(format!("{pattern}|(?i:auto)")),
+        Some(pattern) => domain.suffixed = Some(pattern),
+        None => *integer = Type::Size,
+    }
 }
 
 /// `make_arg_parser`, from wherever `vllm serve` gets it.
