@@ -57,6 +57,54 @@ fn the_image_of_vllm_starts_its_own_server() {
 }
 
 #[test]
+fn a_variable_that_a_wrapper_may_withhold_is_not_certain() {
+    let certain = |wrapper: &str| {
+        let reading = read("a.sh", &format!("export A=1 B=2\n{wrapper} vllm serve m\n"));
+        let variables = reading.commands()[0].environment.iter();
+        let mut names = Vec::from_iter(variables.filter(|it| it.is_certain()).map(|it| it.name().to_owned()));
+        names.sort();
+        names.concat()
+    };
+    for (wrapper, expected) in [
+        ("sudo -u serve C=3", "C"),
+        ("sudo -HE", "AB"),
+        ("sudo --preserve-env=B", "B"),
+        ("srun --export=NONE", ""),
+        ("srun --export B,C=3", "BC"),
+        ("srun --export=all,C=3 -N1", "ABC"),
+        ("srun env -u A", "B"),
+        ("apptainer exec --nv -B /e a.sif", "AB"),
+        ("APPTAINERENV_C=3 apptainer exec -eB /data a.sif", "C"),
+        ("apptainer exec --containall --env A=4 a.sif", "A"),
+        ("sudo docker run -e A -e C=3 a/b:1", "C"),
+    ] {
+        assert_eq!(certain(wrapper), expected, "{wrapper}");
+    }
+    let sandbox = inferx_testkit::Sandbox::new();
+    for options in [
+        "",
+        "-i",
+        "- C=3",
+        "-u A",
+        "-uB --unset A",
+        "--unset=B C=3",
+        "-iu C A=5",
+        "-C /tmp -u B",
+        "-u i",
+        "-- C=3",
+    ] {
+        let code =
+            format!("export A=1 B=2; env {options} /usr/bin/env | grep -o '^[ABC]=' | sort | tr -d '=\n'");
+        let real = sandbox.command("bash").args(["-c", &code]).output().unwrap().stdout;
+        assert_eq!(certain(&format!("/usr/bin/env {options}")).as_bytes(), real, "{options}");
+    }
+    let inner = read("a.sh", "export N=8\nenv -i bash -c 'vllm serve m --seed $N'\n");
+    assert!(
+        inner.commands()[0].arguments[2..].iter().all(|it| it.condition().is_conditional() || !it.is_known())
+    );
+}
+
+#[test]
 fn a_command_keeps_the_image_of_a_named_container_and_of_an_image_file() {
     let scripts = [
         "docker run -d --name box lmsysorg/sglang:v1 sleep infinity\ndocker exec -it box bash -lc 'sglang serve m'",

@@ -69,3 +69,14 @@ fn what_rests_on_the_machine_or_on_a_variable_that_is_not_given_stays_open() {
         assert_eq!(follow(Given::some(variables()), &format!("{code}\nvllm serve $A\n")), words, "{code}");
     }
 }
+
+#[test]
+fn a_variable_that_the_servers_wrapper_drops_is_marked() {
+    let code = "export A=1 B=2\nenv -u A C=3 vllm serve m\nsrun --export=B,C=3 vllm serve m\n";
+    let script = Shell::new(Arc::new(MemoryFiles::new())).follow_text("a.sh", code).unwrap();
+    assert_eq!(script.servers().len(), 2);
+    for server in script.servers() {
+        let withheld = server.exports().iter().filter(|it| it.is_withheld);
+        assert_eq!(Vec::from_iter(withheld.map(|it| it.name.text())), ["A"]);
+    }
+}

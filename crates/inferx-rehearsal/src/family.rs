@@ -143,7 +143,8 @@ fn of_server(family: &Family, path: &str, script: &Script, server: &Server) -> C
         });
     }
     for export in server.exports() {
-        let value = export.value.as_deref().filter(|_| !export.condition.is_conditional());
+        let value =
+            export.value.as_deref().filter(|_| !export.condition.is_conditional() && !export.is_withheld);
         command.environment.push(Variable::new(export.name.text(), value, Some(locate(&export.name))));
     }
     let gap = script.gaps().iter().find(|it| it.kind != GapKind::Generated || it.span.file() == path);

@@ -57,7 +57,7 @@ fn command(found: &deploy::Command, gpu: &'static Gpu) -> Command {
     };
     let variable = |it: &deploy::Variable| {
         let location = it.location().or_else(|| Some(found.location.clone()));
-        Variable::new(it.name(), it.value().filter(|_| !it.condition().is_conditional()), location)
+        Variable::new(it.name(), it.value().filter(|_| it.is_certain()), location)
     };
     Command {
         file: found.file.clone(),

@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use inferx_config::{shell::Condition, yaml::Location};
+use inferx_config::{
+    shell::{Condition, Withheld},
+    yaml::Location,
+};
 use inferx_registry::ImageRef;
 use regex::Regex;
 
@@ -67,6 +70,8 @@ pub struct Variable {
     /// What goes if it is deleted. `None` where a script assigns it.
     pub(super) entry: Option<Entry>,
     pub(super) condition: Condition,
+    /// Whether a program on the way, such as `env -i` or `sudo`, may not pass it on.
+    pub(super) is_withheld: bool,
 }
 
 /// The bytes that set a variable.
@@ -134,7 +139,7 @@ impl Word {
 
 impl Variable {
     pub(super) fn new(name: Text, value: Option<Text>, entry: Option<Entry>) -> Self {
-        Self { name, value: value.map(Word::new), entry, condition: Condition::default() }
+        Self { name, value: value.map(Word::new), entry, condition: Condition::default(), is_withheld: false }
     }
 
     /// From `NAME=value`, or from a name whose value comes from outside.
@@ -142,7 +147,13 @@ impl Variable {
         let (name, value) =
             word.text.split_once('=').map_or((&*word.text, None), |(name, it)| (name, Some(it)));
         let (value, condition) = (value.map(|it| word.part(it)), word.condition.clone());
-        is_name(name).then(|| Self { name: word.text.part(name), value, entry, condition })
+        is_name(name).then(|| Self {
+            name: word.text.part(name),
+            value,
+            entry,
+            condition,
+            is_withheld: false,
+        })
     }
 
     /// Those that a list such as `ALL,A=1,B=2` gives a value.
@@ -175,6 +186,11 @@ impl Variable {
         &self.condition
     }
 
+    /// Whether it surely reaches the command: on every branch, and past programs such as `env -i` and `sudo`.
+    pub fn is_certain(&self) -> bool {
+        !self.condition.is_conditional() && !self.is_withheld
+    }
+
     /// Where its name is written.
     pub fn location(&self) -> Option<Location> {
         self.name.location()
@@ -201,6 +217,12 @@ impl Environment {
 
     pub(super) fn extend(&mut self, all: impl IntoIterator<Item = Variable>) {
         all.into_iter().for_each(|it| self.set(it));
+    }
+
+    /// Marks what `program`, with these words after it, may not pass on.
+    pub(super) fn pass_through(&mut self, program: &str, words: &[Argument]) {
+        let withheld = Withheld::by(program, words.iter().map(Argument::text));
+        self.0.iter_mut().for_each(|it| it.is_withheld |= withheld.contains(&it.name));
     }
 
     pub(super) fn get(&self, name: &str) -> Option<Text> {

@@ -23,9 +23,11 @@ pub(super) enum Dialect {
     Apptainer,
 }
 
-/// The options that have a value, and the words after all options.
+/// The options, and the words after them.
 pub(super) struct Options<'a> {
     pub(super) values: Vec<Valued<'a>>,
+    /// The names and the letters of those without a value.
+    pub(super) switches: Vec<&'a str>,
     pub(super) rest: &'a [Argument],
 }
 
@@ -62,14 +64,23 @@ impl Dialect {
 
 impl<'a> Options<'a> {
     pub(super) fn of(words: &'a [Argument], dialect: Dialect) -> Self {
-        let (mut values, mut rest) = (Vec::new(), words);
+        let (mut values, mut switches, mut rest) = (Vec::new(), Vec::new(), words);
         while let Some((word, after)) = rest.split_first() {
             let text = word.text();
             if !text.starts_with('-') && !holds_options(word, after) {
                 break;
             }
             let mut length = 1;
-            if let Some((name, start)) = dialect.valued(text).filter(|_| text.starts_with('-')) {
+            let valued = dialect.valued(text).filter(|_| text.starts_with('-'));
+            match (text.strip_prefix("--"), valued) {
+                (Some(long), None) => switches.push(long),
+                (Some(_), Some(_)) => {}
+                (None, _) => {
+                    let letters = text.strip_prefix('-').unwrap_or_default().matches(|_| true);
+                    switches.extend(letters.take_while(|it| valued.is_none_or(|(name, _)| name != *it)));
+                }
+            }
+            if let Some((name, start)) = valued {
                 // A switch that is not known here is most often followed by another option.
                 let is_value =
                     |it: &&Argument| !it.text().starts_with('-') || it.text().parse::<f64>().is_ok();
@@ -84,7 +95,7 @@ impl<'a> Options<'a> {
             }
             rest = &rest[length..];
         }
-        Self { values, rest }
+        Self { values, switches, rest }
     }
 
     pub(super) fn value(&self, name: &str) -> Option<&Argument> {

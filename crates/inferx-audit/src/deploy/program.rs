@@ -134,6 +134,9 @@ impl Reader {
                 self.unread(Doubt::NoServer, &word.usual().text, &scope);
             }
             if is_program {
+                if matches!(name, "env" | "sudo") {
+                    scope.environment.pass_through(name, rest);
+                }
                 let assigned = word.0.iter().filter_map(|it| Variable::assigned(it, None));
                 scope.environment.extend(assigned.filter(|it| it.value.is_some()));
             }

@@ -15,6 +15,8 @@ use crate::check::Doubt;
 
 /// Apptainer sets a variable that has one of these before its name.
 const PREFIXES: [&str; 2] = ["APPTAINERENV_", "SINGULARITYENV_"];
+/// With one of these switches it passes on no other variable.
+const CLEANING: [&str; 6] = ["e", "cleanenv", "C", "containall", "compat", "oci"];
 
 /// What one of these programs is asked to do.
 #[derive(Clone, Copy)]
@@ -78,9 +80,10 @@ impl Reader {
                 self.apptainer(Options::of(words, Dialect::Apptainer), false, input, scope)
             }
             Runner::ApptainerInstance => {
-                let Options { values, rest } = Options::of(words, Dialect::Apptainer);
+                let options = Options::of(words, Dialect::Apptainer);
+                let rest = options.rest;
                 let unnamed = Vec::from_iter(rest.iter().take(1).chain(rest.iter().skip(2)).cloned());
-                self.apptainer(Options { values, rest: &unnamed }, true, input, scope);
+                self.apptainer(Options { rest: &unnamed, ..options }, true, input, scope);
             }
             Runner::Import => self.pull(words.iter().find(|it| it.text().contains("://")), words, scope),
             Runner::Step | Runner::Job => {
@@ -101,6 +104,7 @@ impl Reader {
             let apart = |at: usize| words.get(at + 1).filter(|_| words[at].text() == name).cloned();
             (0..words.len()).find_map(|at| words[at].after(&format!("{name}=")).or_else(|| apart(at)))
         };
+        scope.environment.pass_through("srun", words);
         value("--export").iter().for_each(|it| export(it, &mut scope.environment));
         let unread = value("--export-file").map(|it| self.doubt(Doubt::Elsewhere, &it.usual().text, &scope));
         scope.doubts.extend(unread);
@@ -143,7 +147,7 @@ impl Reader {
 
     fn docker(&mut self, words: &[Argument], input: Option<&Text>, host: Scope) {
         let options = Options::of(words, Dialect::Docker);
-        let Options { values, rest } = &options;
+        let Options { values, rest, .. } = &options;
         let Some((image, arguments)) = rest.split_first() else { return };
         let mut inner = Scope { environment: Environment::default(), depth: host.depth + 1, ..host.clone() };
         self.add_options(values, Dialect::Docker, &host.environment, &mut inner);
@@ -170,7 +174,7 @@ impl Reader {
     }
 
     fn docker_exec(&mut self, words: &[Argument], input: Option<&Text>, host: Scope) {
-        let Options { values, rest } = Options::of(words, Dialect::Docker);
+        let Options { values, rest, .. } = Options::of(words, Dialect::Docker);
         let Some((name, command)) = rest.split_first() else { return };
         let container = self.named.get(name.text()).copied().unwrap_or(host.container);
         let mut scope =
@@ -187,7 +191,11 @@ impl Reader {
             .environment
             .0
             .extract_if(.., |it| PREFIXES.iter().any(|prefix| it.name.starts_with(prefix)));
-        for variable in Vec::from_iter(prefixed) {
+        let prefixed = Vec::from_iter(prefixed);
+        if options.switches.iter().any(|it| CLEANING.contains(it)) {
+            inner.environment.0.iter_mut().for_each(|it| it.is_withheld = true);
+        }
+        for variable in prefixed {
             let name = variable.name.part(variable.name.split_once('_').map_or("", |(_, it)| it));
             inner.environment.set(Variable { name, ..variable });
         }
@@ -252,9 +260,10 @@ impl Reader {
             match Variable::assigned(form, entry.clone()) {
                 Some(it) if it.value.is_some() => scope.environment.set(it),
                 Some(it) => {
-                    let value =
-                        host.0.iter().rfind(|own| *own.name == *it.name).and_then(|it| it.value.clone());
-                    scope.environment.set(Variable { value, entry: Some(Entry::Passed), ..it });
+                    let own = host.0.iter().rfind(|own| *own.name == *it.name);
+                    let value = own.and_then(|it| it.value.clone());
+                    let is_withheld = own.is_some_and(|it| !it.is_certain());
+                    scope.environment.set(Variable { value, entry: Some(Entry::Passed), is_withheld, ..it });
                 }
                 None => scope.doubts.push(self.doubt(Doubt::Elsewhere, &form.text, scope)),
             }

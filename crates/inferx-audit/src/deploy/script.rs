@@ -249,8 +249,7 @@ fn prelude(environment: &Environment, arguments: Option<&[Argument]>) -> Text {
     let mut code = Text::default();
     for variable in environment.0.iter().filter(|it| is_name(&it.name)) {
         let Some(value) = &variable.value else { continue };
-        let [before, after] =
-            if variable.condition.is_conditional() { ["if :; then ", "; fi"] } else { [""; 2] };
+        let [before, after] = if variable.is_certain() { [""; 2] } else { ["if :; then ", "; fi"] };
         code.push_str(&format!("{before}{}=", variable.name()));
         quote(value, &mut code);
         code.push_str(&format!("{after}\n"));

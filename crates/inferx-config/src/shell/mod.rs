@@ -39,6 +39,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
+mod withheld;
 mod word;
 
 pub use condition::Condition;
@@ -48,4 +49,5 @@ pub use reader::Shell;
 pub use script::{Assignment, Command, Gap, GapKind, Script};
 pub use server::{Export, Server};
 pub use span::Span;
+pub use withheld::Withheld;
 pub use word::Word;

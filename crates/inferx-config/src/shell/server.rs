@@ -1,7 +1,7 @@
 //! Recognises the commands that start an inference server.
 
 use super::{
-    Condition, Span, Word,
+    Condition, Span, Withheld, Word,
     value::{Piece, Value},
 };
 use crate::engine::{Engine, Names};
@@ -44,7 +44,14 @@ impl Server {
                 words.iter().flat_map(Word::alternatives).filter(possible).collect::<Vec<_>>()
             };
             let mut exports = exports();
-            exports.extend(forms(&words[..at]).iter().flat_map(Export::of_word));
+            let wrappers = forms(&words[..at]);
+            let texts = Vec::from_iter(wrappers.iter().map(Word::text));
+            for (index, word) in wrappers.iter().enumerate() {
+                let program = texts[index].rsplit('/').next().unwrap_or_default();
+                let withheld = Withheld::by(program, texts[index + 1..].iter().map(String::as_str));
+                exports.iter_mut().for_each(|it| it.is_withheld |= withheld.contains(it.name.text()));
+                exports.extend(Export::of_word(word));
+            }
             let through_dynamo = names[at].starts_with("dynamo.");
             Some(Self {
                 engine,
@@ -93,6 +100,8 @@ pub struct Export {
     pub value: Option<String>,
     /// The branches on which the variable has this value.
     pub condition: Condition,
+    /// Whether a program before the server, such as `env -i` or `sudo`, may not pass it on.
+    pub is_withheld: bool,
 }
 
 impl Export {
@@ -102,7 +111,7 @@ impl Export {
                 Piece::Site(site) if site.text() == name => Some(site.clone()),
                 _ => None,
             })?;
-            Some(Self { name: site, value: form.literal(), condition: form.condition })
+            Some(Self { name: site, value: form.literal(), condition: form.condition, is_withheld: false })
         };
         Word::of(value.clone()).alternatives().into_iter().filter_map(assigned).collect()
     }
@@ -123,6 +132,7 @@ impl Export {
                 name: word.span_of(start..start + name.len()).filter(|_| is_name)?,
                 value: is_known.then(|| value.to_owned()),
                 condition: word.condition.clone(),
+                is_withheld: false,
             })
         };
         items.split(|c| is_list && c == ',').filter_map(export).collect()
