@@ -91,7 +91,23 @@ fn vllm_judges_commands_and_their_variables() {
         "in/allowed.sh",
         "VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 vllm serve org/model --max-model-len 65536\n",
     );
+    bench.sandbox.write(
+        "in/dropped.sh",
+        "export VLLM_ALLOW_LONG_MAX_MODEL_LEN=1\nenv -i vllm serve org/model --max-model-len 65536\n",
+    );
+    let headless = "vllm serve org/model --headless --data-parallel-size 2";
+    bench.sandbox.write("in/headless.sh", format!("{headless} --data-parallel-size-local 1\n"));
+    bench.sandbox.write("in/counted.sh", format!("{headless} --api-server-count 2\n"));
+    bench.sandbox.write("in/idle.sh", format!("{headless} --data-parallel-size-local 0\n"));
+    bench
+        .sandbox
+        .write("in/several.sh", "vllm serve org/model --data-parallel-size 2 --api-server-count 2\n");
     let all = bench.verdicts(&format!("--file in --gpu b200 --to {VLLM}"));
+    assert_says(&all["dropped.sh"], "unknown", "VLLM_ALLOW_LONG_MAX_MODEL_LEN is not known", 2);
+    assert_says(&all["headless.sh"], "accepted", "", 1);
+    assert_says(&all["several.sh"], "accepted", "", 1);
+    assert_says(&all["counted.sh"], "rejected", "cannot be used with --headless", 1);
+    assert_says(&all["idle.sh"], "rejected", "must be > 0 in headless mode", 1);
     assert_says(&all["good.sh"], "accepted", "", 1);
     assert_says(&all["allowed.sh"], "accepted", "", 1);
     assert_says(&all["long.sh"], "rejected", "max_model_len (65536)", 2);

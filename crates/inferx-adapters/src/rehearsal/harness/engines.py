@@ -1,19 +1,22 @@
 """What each engine does between its command line and the start of its workers."""
 
 import argparse
+import builtins
+import copy
 import dataclasses
 import enum
 import functools
 import os
 import re
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
 from gpu import Gpu, fake_nvml
-from stubs import replace
+from stubs import Module, replace
 
 
 class Engine(Protocol):
@@ -70,6 +73,21 @@ class Vllm:
         self.cli = import_module(".".join(path.with_suffix("").parts))
         self.arguments = import_module("vllm.engine.arg_utils")
         self.parser = self.cli.make_arg_parser(self.cli.FlexibleArgumentParser())
+        self.serve = self.load_command(release / "vllm/entrypoints/cli/serve.py")
+
+    def load_command(self, path: Path) -> Callable[[argparse.Namespace], None]:
+        """`vllm serve` itself, which makes checks of its own. The servers and workers that it starts are stubs."""
+
+        def load(name: str, *rest: Any) -> ModuleType:
+            starts = name.startswith(("uvloop", "vllm.entrypoints.", "vllm.v1.")) and name != self.cli.__name__
+            return Module(name) if starts else __import__(name, *rest)
+
+        names: dict[str, Any] = {"__name__": "vllm.entrypoints.cli.serve"}
+        names["__builtins__"] = vars(builtins) | {"__import__": load}
+        exec(compile(path.read_text(), path, "exec"), names)
+        names["run_multi_api_server"] = lambda *_: None
+        serve: Callable[[argparse.Namespace], None] = names["ServeSubcommand"].cmd
+        return serve
 
     def parse(self, argv: list[str]) -> argparse.Namespace:
         arguments: argparse.Namespace = self.parser.parse_args(argv)
@@ -81,8 +99,21 @@ class Vllm:
         # Earlier releases keep this check with their server, and the Rust frontend has parsers of its own.
         if hasattr(self.cli, "validate_api_server_args") and "VLLM_USE_RUST_FRONTEND" not in os.environ:
             self.cli.validate_api_server_args(arguments)
-        usage = import_module("vllm.usage.usage_lib").UsageContext.OPENAI_API_SERVER
-        config = self.arguments.AsyncEngineArgs.from_cli_args(arguments).create_engine_config(usage_context=usage)
+        configs, create = [], self.arguments.AsyncEngineArgs.create_engine_config
+
+        def create_and_keep(*given: Any, **named: Any) -> Any:
+            configs.append(create(*given, **named))
+            return configs[-1]
+
+        replace(self.arguments.AsyncEngineArgs, create_engine_config=create_and_keep)
+        # Only the image has the Rust frontend's program.
+        os.environ.setdefault("VLLM_RUST_FRONTEND_PATH", "vllm-rs")
+        self.serve(copy.copy(arguments))
+        # The command makes the config only if it is headless. Otherwise its server does.
+        if not configs:
+            usage = import_module("vllm.usage.usage_lib").UsageContext.OPENAI_API_SERVER
+            self.arguments.AsyncEngineArgs.from_cli_args(arguments).create_engine_config(usage_context=usage)
+        config = configs[-1]
         return {**plain(config), "use_v2_model_runner": getattr(config, "use_v2_model_runner", None)}
 
 
