@@ -46,6 +46,19 @@ fn an_unknown_setting_is_an_error_with_a_suggestion() {
 }
 
 #[test]
+fn an_error_in_a_huge_setting_is_short() {
+    let sandbox = fleet();
+    for closing in ["\"", ""] {
+        sandbox.write(
+            "fleet/inferx.toml",
+            format!("[refresh]\nmax-repairs = \"{}{closing}\n", "é".repeat(100_000)),
+        );
+        let message = sandbox.inferx(&["status", "-C", "fleet"]).exits(2).stderr;
+        assert!(message.contains("line 2") && message.len() < 10_000, "{} bytes", message.len());
+    }
+}
+
+#[test]
 fn doctor_names_what_gives_no_answer_and_changes_nothing() {
     let sandbox = fleet();
     let settings = "[replay]\ndir = \"recordings\"\nservices = [\"registry\", \"upstream\", \"engines\"]\n\

@@ -34,6 +34,7 @@ use crate::{
 pub const FILE_NAME: &str = "inferx.toml";
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
+const MAX_QUOTED_CHARS: usize = 1000;
 
 /// The settings of inferx for one repository. Paths are relative to this file.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -92,7 +93,7 @@ impl Settings {
         struct Header {
             version: Option<u32>,
         }
-        let header: Header = toml::from_str(text).map_err(|error| format!("{error}{}", paste_hint(text)))?;
+        let header: Header = toml::from_str(text).map_err(|error| quote(&error) + paste_hint(text))?;
         match header.version {
             None | Some(VERSION) => toml::from_str(text).map_err(explain),
             Some(other) => Err(format!("it has version {other}, but this release reads version {VERSION}")),
@@ -151,7 +152,16 @@ fn explain(error: toml::de::Error) -> String {
         scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0))
     });
     match nearest {
-        Some((_, name)) => format!("{error}Did you mean `{name}`?"),
-        None => error.to_string(),
+        Some((_, name)) => format!("{}Did you mean `{name}`?", quote(&error)),
+        None => quote(&error),
     }
+}
+
+/// The parser's message. It repeats the file's line, which may be as long as the file.
+fn quote(error: &toml::de::Error) -> String {
+    let cut = |line: &str| match line.char_indices().nth(MAX_QUOTED_CHARS) {
+        Some((end, _)) => format!("{}…\n", line[..end].trim_end()),
+        None => format!("{line}\n"),
+    };
+    error.to_string().lines().map(cut).collect()
 }
