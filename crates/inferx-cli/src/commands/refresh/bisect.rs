@@ -78,8 +78,8 @@ fn words(search: &BisectSummary) -> String {
         |(name, value): (&str, Option<String>)| Some(format!("{name:<11}{}\n", text::terminal(&value?)));
     let facts: String = facts.into_iter().filter_map(fact).collect();
 
-    let mut table =
-        Table::new(["Image".to_owned(), search.metric.map_or("Result".to_owned(), |it| it.to_string())]);
+    let measured = search.metric.map(|it| format!("{it} ({})", if it.is_latency() { "s" } else { "tok/s" }));
+    let mut table = Table::new(["Image".to_owned(), measured.unwrap_or("Result".to_owned())]);
     for trial in &search.trials {
         let value = trial.value.map(|value| format!("{value:.*}", if value < 10.0 { 4 } else { 1 }));
         table.push([
