@@ -80,3 +80,11 @@ fn a_variable_that_the_servers_wrapper_drops_is_marked() {
         assert_eq!(Vec::from_iter(withheld.map(|it| it.name.text())), ["A"]);
     }
 }
+
+#[test]
+fn srun_with_all_keeps_a_value_that_is_already_set() {
+    let code = "export A=1\nsrun --export=ALL,A=2 vllm serve m\nsrun --export=A=2 vllm serve m\n";
+    let script = Shell::new(Arc::new(MemoryFiles::new())).follow_text("a.sh", code).unwrap();
+    let last = script.servers().iter().map(|it| it.exports().last().unwrap().value.as_deref());
+    assert_eq!(Vec::from_iter(last), [Some("1"), Some("2")]);
+}

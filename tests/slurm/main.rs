@@ -6,6 +6,7 @@ mod branch;
 mod capacity;
 mod earlier_release;
 mod endings;
+mod exports;
 mod groups;
 mod lab;
 mod machine;

@@ -14,7 +14,7 @@ use inferx_registry::ImageRef;
 use regex::Regex;
 
 use super::{
-    command::{Command, Environment, Word},
+    command::{Argument, Command, Environment, Word},
     image::Image,
     kubernetes::Map,
     mount::Mount,
@@ -74,6 +74,8 @@ pub(super) struct Scope {
     pub(super) folder: String,
     /// The files of a pod's volumes, each with its volume's name and its path in that.
     pub(super) volumes: Vec<(String, Mount)>,
+    /// The `--export` of the Slurm job that it is in, which holds for the job's steps too.
+    pub(super) job_export: Option<Argument>,
     /// The namespace in Kubernetes, if the manifest gives one.
     pub(super) namespace: Option<String>,
     /// The releases that are installed over the image's own, such as `vllm==0.10.2`.

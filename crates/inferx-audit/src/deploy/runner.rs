@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use inferx_config::shell::exports_all;
+
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
     env_file::Grammar,
@@ -17,6 +19,8 @@ use crate::check::Doubt;
 const PREFIXES: [&str; 2] = ["APPTAINERENV_", "SINGULARITYENV_"];
 /// With one of these switches it passes on no other variable.
 const CLEANING: [&str; 6] = ["e", "cleanenv", "C", "containall", "compat", "oci"];
+/// In this variable, `sbatch` hands its `--export` to the job's steps.
+pub(super) const EXPORT_VARIABLE: &str = "SLURM_EXPORT_ENV";
 
 /// What one of these programs is asked to do.
 #[derive(Clone, Copy)]
@@ -87,7 +91,7 @@ impl Reader {
             }
             Runner::Import => self.pull(words.iter().find(|it| it.text().contains("://")), words, scope),
             Runner::Step | Runner::Job => {
-                for scope in self.slurm(words, Scope { depth: scope.depth + 1, ..scope }) {
+                for scope in self.slurm(runner, words, Scope { depth: scope.depth + 1, ..scope }) {
                     match (runner, input) {
                         (Runner::Job, Some(code)) => self.follow(code, Some(&[]), scope),
                         // As after any wrapper, the program is looked for among the options.
@@ -99,13 +103,16 @@ impl Reader {
     }
 
     /// The scopes of a job or a step: one for each image that it may have.
-    pub(super) fn slurm(&mut self, words: &[Argument], mut scope: Scope) -> Vec<Scope> {
+    pub(super) fn slurm(&mut self, runner: Runner, words: &[Argument], mut scope: Scope) -> Vec<Scope> {
         let value = |name: &str| {
             let apart = |at: usize| words.get(at + 1).filter(|_| words[at].text() == name).cloned();
             (0..words.len()).find_map(|at| words[at].after(&format!("{name}=")).or_else(|| apart(at)))
         };
-        scope.environment.pass_through("srun", words);
-        value("--export").iter().for_each(|it| export(it, &mut scope.environment));
+        let list = match runner {
+            Runner::Job => value("--export").inspect(|it| _ = scope.job_export.get_or_insert(it.clone())),
+            _ => value("--export").or_else(|| default_export(&scope)),
+        };
+        list.iter().for_each(|it| export(runner, it, &mut scope.environment));
         let unread = value("--export-file").map(|it| self.doubt(Doubt::Elsewhere, &it.usual().text, &scope));
         scope.doubts.extend(unread);
         let mounts = value("--container-mounts");
@@ -271,9 +278,22 @@ impl Reader {
     }
 }
 
-/// Adds the variables of Slurm's `--export`. A name alone passes on the value that it has where the job is submitted.
-fn export(list: &Argument, environment: &mut Environment) {
-    environment.extend(list.0.iter().flat_map(Variable::listed));
+/// The `--export` of a step that has none of its own.
+fn default_export(scope: &Scope) -> Option<Argument> {
+    let set = |name| scope.environment.0.iter().rfind(|it| it.name() == name && it.is_certain());
+    let variable = set("SRUN_EXPORT_ENV").or_else(|| set(EXPORT_VARIABLE));
+    variable.and_then(|it| Some(Argument(vec![it.value.clone()?]))).or_else(|| scope.job_export.clone())
+}
+
+/// Applies Slurm's `--export`. A name alone passes on the value that it has where the job is submitted.
+fn export(runner: Runner, list: &Argument, environment: &mut Environment) {
+    environment.pass_through("srun", &[Argument::new("--export".into()), list.clone()]);
+    let listed = Vec::from_iter(list.0.iter().flat_map(Variable::listed));
+    // With `ALL`, `srun` keeps the value of a variable that is already set. `sbatch` does not.
+    let keeps = matches!(runner, Runner::Step) && exports_all(list.text());
+    let is_kept = |own: &&Variable| keeps && listed.iter().any(|it| it.name() == own.name());
+    let kept = Vec::from_iter(environment.0.iter().filter(is_kept).cloned());
+    environment.extend(listed.into_iter().chain(kept));
     let list = list.usual();
     let names = list.text().split(',').filter(|it| !matches!(&*it.to_uppercase(), "ALL" | "NONE" | "NIL"));
     let passed = names.filter_map(|it| Variable::assigned(&list.part(it), Some(Entry::Passed)));

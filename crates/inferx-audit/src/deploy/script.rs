@@ -9,6 +9,7 @@ use super::{
     command::{Argument, Environment, Variable, Word},
     expand::{is_name, split},
     reader::{MAX_DEPTH, Reader, SHELLS, Scope, last_name},
+    runner::{EXPORT_VARIABLE, Runner},
     text::Text,
 };
 use crate::{check::Doubt, pattern};
@@ -28,11 +29,16 @@ impl Reader {
                 format!("it starts more than {MAX_SHELLS} shells, or shells more than {MAX_DEPTH} deep");
             return self.problem(Doubt::Broken, &limit, &at);
         }
-        scope = self.slurm(&directives(code), scope).swap_remove(0);
+        scope = self.slurm(Runner::Job, &directives(code), scope).swap_remove(0);
         if self.found.containers[scope.container].image.is_some() {
             scope.installs.extend(self.installs(code, &scope));
         }
         let mut text = prelude(&scope.environment, arguments);
+        // It is set so that an `unset` shows.
+        if scope.job_export.is_some() {
+            text.push_str(&format!("export {EXPORT_VARIABLE}=\n"));
+        }
+        let start = text.len();
         text.push(&self.with_sourced(code, &scope));
         let script = match self.shell.list_programs(&self.file, &text) {
             Ok(script) => script,
@@ -68,7 +74,12 @@ impl Reader {
             }
             let mut scope = scope.clone();
             scope.is_conditional |= program.conditional;
-            scope.environment.extend(exports.iter().map(|it| self.export(it, &script, &text)));
+            scope.job_export.take_if(|_| exports.iter().all(|it| it.name.text() != EXPORT_VARIABLE));
+            let is_added = |it: &Span| {
+                it.text() == EXPORT_VARIABLE && it.file() == self.file && it.range().start < start
+            };
+            let exports = Vec::from_iter(exports.iter().filter(|it| !is_added(&it.name)));
+            scope.environment.extend(exports.into_iter().map(|it| self.export(it, &script, &text)));
             let input = program.input.as_ref().map(|it| self.here_document(it, &text));
             let filtered = words.iter().map(Argument::usual).filter(|it| script.deletes(it.text()));
             self.found.read_by_others.extend(filtered.filter_map(Word::location));

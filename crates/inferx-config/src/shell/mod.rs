@@ -49,5 +49,5 @@ pub use reader::Shell;
 pub use script::{Assignment, Command, Gap, GapKind, Script};
 pub use server::{Export, Server};
 pub use span::Span;
-pub use withheld::Withheld;
+pub use withheld::{Withheld, exports_all};
 pub use word::Word;

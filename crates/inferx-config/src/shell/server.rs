@@ -1,7 +1,7 @@
 //! Recognises the commands that start an inference server.
 
 use super::{
-    Condition, Span, Withheld, Word,
+    Condition, Span, Withheld, Word, exports_all,
     value::{Piece, Value},
 };
 use crate::engine::{Engine, Names};
@@ -50,7 +50,10 @@ impl Server {
                 let program = texts[index].rsplit('/').next().unwrap_or_default();
                 let withheld = Withheld::by(program, texts[index + 1..].iter().map(String::as_str));
                 exports.iter_mut().for_each(|it| it.is_withheld |= withheld.contains(it.name.text()));
-                exports.extend(Export::of_word(word));
+                // The last entry wins, and with `ALL`, `srun` keeps the value of a variable that is already set.
+                let is_default = exports_all(texts[index].trim_start_matches("--export="));
+                let place = if is_default { 0 } else { exports.len() };
+                exports.splice(place..place, Export::of_word(word));
             }
             let through_dynamo = names[at].starts_with("dynamo.");
             Some(Self {

@@ -33,12 +33,7 @@ impl<'a> Withheld<'a> {
             "srun" | "sbatch" => {
                 let option = words.find(|it| *it == "--export" || it.starts_with("--export="));
                 let list = option.and_then(|it| it.strip_prefix("--export=").or_else(|| words.next()));
-                let names = Vec::from_iter(list.unwrap_or("ALL").split(','));
-                if names.iter().any(|it| it.eq_ignore_ascii_case("ALL")) {
-                    nothing
-                } else {
-                    Self::AllBut(names)
-                }
+                list.filter(|it| !exports_all(it)).map_or(nothing, |it| Self::AllBut(it.split(',').collect()))
             }
             _ => nothing,
         }
@@ -51,6 +46,12 @@ impl<'a> Withheld<'a> {
             Self::AllBut(names) => !names.contains(&name),
         }
     }
+}
+
+/// Whether this value of Slurm's `--export` passes on every variable.
+#[doc(hidden)]
+pub fn exports_all(list: &str) -> bool {
+    list.split(',').any(|it| it.eq_ignore_ascii_case("ALL"))
 }
 
 /// The leading options without their dashes, each with its value. The letters and names of `valued` take one.
