@@ -178,6 +178,8 @@ fn vllms_words_are_cut_as_its_parser_cuts_them() {
         ("--model m --trust-remote-code true", Some("wrong-arity")),
         ("m --max-num-seqs --port 1", Some("wrong-arity")),
         ("m extra", Some("stray-word")),
+        (r#"m --port 1 """#, Some("stray-word")),
+        (r#"m --root-path """#, None),
         ("$MODEL --port 1 extra", Some("stray-word")),
         ("m -O3 extra", Some("stray-word")),
         ("m --model other", Some("stray-word")),

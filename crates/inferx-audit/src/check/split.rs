@@ -55,7 +55,7 @@ impl Comparison<'_> {
         if is_strict && mistyped.is_none() {
             // A computed first word may be a flag, and the next its value.
             let sure = match positional.first().filter(|it| !it.is_bare()) {
-                Some(first) => usize::from(!first.is_lost && !names_model && !first.text.is_empty()),
+                Some(first) => usize::from(!first.is_lost && !names_model),
                 None => usize::MAX,
             };
             // `sglang serve` makes a first word one more `--model-path`.
@@ -186,9 +186,9 @@ impl Word {
         self.known_prefix.as_ref().unwrap_or(&self.text)
     }
 
-    /// Whether it is written out, and not empty.
+    /// Whether it is written out.
     fn is_bare(&self) -> bool {
-        self.known_prefix.is_none() && !self.text.is_empty()
+        self.known_prefix.is_none()
     }
 
     /// Whether it is a flag with the dashes, quotes or hidden characters that a web page gives it, or one word
@@ -205,10 +205,14 @@ impl Word {
         FLAG.is_match(self.known())
     }
 
-    /// Without secrets, and in quotes if it has blanks.
+    /// Without secrets, and in quotes if it is empty or has blanks.
     fn shown(&self) -> String {
         let text = masked(&self.text);
-        if text.contains(|c: char| c.is_ascii_whitespace()) { format!("{text:?}") } else { text }
+        if text.is_empty() || text.contains(|c: char| c.is_ascii_whitespace()) {
+            format!("{text:?}")
+        } else {
+            text
+        }
     }
 
     fn is_option(&self) -> bool {

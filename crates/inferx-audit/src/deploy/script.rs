@@ -66,7 +66,7 @@ impl Reader {
         let first_folder = scope.folder.clone();
         let mut before = (String::new(), self.found.commands.len());
         for (program, exports) in script.programs() {
-            let words = self.command_line(&program.words, &text);
+            let words = Vec::from_iter(program.words.iter().filter_map(|it| self.argument(it, &text)));
             match Vec::from_iter(words.iter().map(Argument::text))[..] {
                 ["cd", "-"] | ["popd"] => scope.folder.clone_from(&first_folder),
                 ["cd" | "pushd", .., folder] => scope.go_to(folder),
@@ -158,16 +158,6 @@ impl Reader {
             .ok()
             .flatten()
             .map_or_else(|| span.text().into(), |it| Text::of(&it, span.range()))
-    }
-
-    /// Empty words are left out, but for the one that clears an image's entrypoint.
-    fn command_line(&mut self, words: &[shell::Word], code: &Text) -> Vec<Argument> {
-        let mut line = Vec::<Argument>::new();
-        for word in words {
-            let is_due = line.last().is_some_and(|it| it.text() == "--entrypoint");
-            line.extend(self.argument(word, code).or_else(|| is_due.then(|| Argument::new("".into()))));
-        }
-        line
     }
 
     fn argument(&mut self, word: &shell::Word, code: &Text) -> Option<Argument> {

@@ -36,7 +36,15 @@ impl Machine<'_> {
                 Part::Opaque(span) => {
                     self.calculated(span).unwrap_or_else(|| vec![Piece::Unknown(span.clone())])
                 }
-                Part::Quoted(parts) => self.expand(parts, false),
+                Part::Quoted(parts) => {
+                    let value = self.expand(parts, false);
+                    match parts.first().filter(|_| split && !parts.iter().any(is_each)) {
+                        Some(Part::Parameter(Parameter { span, .. }) | Part::Output { span, .. }) => {
+                            value::at_least_empty(&value, &span.slice(0..0))
+                        }
+                        _ => value,
+                    }
+                }
                 // The grammar takes some arithmetic for a subshell's output.
                 Part::Output { span, body } => {
                     finish(self.calculated(span).unwrap_or_else(|| self.output(span, body)))
@@ -161,4 +169,9 @@ impl Machine<'_> {
             self.set_printed(if affordable { all } else { vec![Piece::Unknown(span.clone())] });
         }
     }
+}
+
+/// `"$@"` and `"${NAME[@]}"` give a word for each element, and so perhaps none.
+fn is_each(part: &Part) -> bool {
+    matches!(part, Part::Parameter(it) if it.elements == Elements::Each)
 }

@@ -337,6 +337,7 @@ impl Lowering {
                 self.literal(span.range(), |_| true)
             }
             "raw_string" => vec![Part::Quoted(vec![Part::Literal(self.file.at(inside))])],
+            "string" if inside.is_empty() => vec![Part::Quoted(vec![Part::Literal(self.file.at(inside))])],
             "string" => vec![Part::Quoted(self.interpolation(inside, children(node)))],
             "concatenation" | "command_name" => self.interpolation(span.range(), children(node)),
             "simple_expansion" | "expansion" => {

@@ -34,6 +34,15 @@ fn follows_variables_and_quotes() {
 }
 
 #[test]
+fn a_quoted_empty_word_is_a_word() {
+    check(r#"A=; vllm serve m --a "" --b "$A" --c '' $A --d "$A$A" --e"#, &["m|--a||--b||--c||--d||--e"]);
+    check(r#"A=(); f() { vllm serve m "${A[@]}" "$@" --a; }; f"#, &["m|--a"]);
+    check(r#"f() { vllm serve "$2" --a; }; f "" m"#, &["m|--a"]);
+    check(r#"A=; t && A=--x; vllm serve m "$A" $A"#, &["m|--x?|?|--x?"]);
+    check(r#"eval 'vllm serve m --a "" --b'"#, &["m|--a||--b"]);
+}
+
+#[test]
 fn keeps_the_words_that_follow_a_redirection() {
     check("vllm serve m > log --a 1 2>&1 --b < in --c &", &["m|--a|1|--b|--c"]);
     check("cd x; yes | vllm serve m 2>&- --a", &["m|--a"]);

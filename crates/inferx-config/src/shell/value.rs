@@ -98,6 +98,22 @@ pub(super) fn emptiness(value: &[Piece]) -> Option<bool> {
     answer
 }
 
+/// With the `empty` text wherever the value has nothing, so that it still makes a word.
+pub(super) fn at_least_empty(value: &[Piece], empty: &Span) -> Value {
+    let mut value = value.to_vec();
+    if value.iter().all(|piece| matches!(piece, Piece::Site(_) | Piece::Choice(_))) {
+        let last = value.iter().enumerate().rev().find_map(|(at, piece)| match piece {
+            Piece::Choice(choice) => Some((at, Piece::map_arms(choice, |arm| at_least_empty(arm, empty)))),
+            _ => None,
+        });
+        match last {
+            Some((at, choice)) => value[at] = choice,
+            None => value.push(Piece::Text(empty.clone())),
+        }
+    }
+    value
+}
+
 /// One value for the ends of several branches. What they all start with stays unconditional.
 pub(super) fn merge(mut arms: Vec<(Condition, Value)>) -> Value {
     let Some((_, first)) = arms.first() else { return Value::new() };
@@ -176,6 +192,7 @@ impl Splitter {
             let ends_word = match (*self, c) {
                 (Self::Code(None), '"' | '\'') => {
                     *self = Self::Code(Some(c));
+                    out.extend(text[at + 1..].starts_with(c).then(|| Piece::Text(span.slice(at..at))));
                     false
                 }
                 (Self::Code(Some(open)), _) if c == open => {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     Condition, Span,
-    value::{self, MAX_ALTERNATIVES, Piece, Value},
+    value::{MAX_ALTERNATIVES, Piece, Value},
 };
 
 /// One word after expansion.
@@ -95,11 +95,14 @@ impl Word {
 
     /// An expansion that yields nothing leaves no word, while `""` does.
     pub(super) fn exists(&self) -> bool {
-        self.pieces.iter().any(|piece| match piece {
-            Piece::Site(_) => false,
-            Piece::Choice(_) => value::emptiness(std::slice::from_ref(piece)) != Some(true),
-            _ => true,
-        })
+        fn has_text(piece: &Piece) -> bool {
+            match piece {
+                Piece::Site(_) => false,
+                Piece::Choice(choice) => choice.arms.iter().flat_map(|(_, arm)| arm).any(has_text),
+                _ => true,
+            }
+        }
+        self.pieces.iter().any(has_text)
     }
 
     pub(super) fn under(&self, condition: &Condition) -> Option<Self> {
