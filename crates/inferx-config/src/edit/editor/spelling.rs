@@ -31,7 +31,9 @@ pub(super) fn replace(old: Node<'_>, value: &Value) -> Splice {
             .filter(|_| !source.starts_with(['|', '>']))
             .map(|at| before.trim_end().len() - header.len() + at);
         let range = start.unwrap_or(range.start)..range.start + source.trim_end().len();
-        return Splice { range, text: spell(value, Style::Plain, holder) };
+        let header = old.document().text()[range.clone()].lines().next().unwrap_or_default();
+        let comment = header.find('#').map_or("", |at| &header[header[..at].trim_end().len()..]);
+        return Splice { range, text: spell(value, Style::Plain, holder) + comment };
     }
     let gap = if range.is_empty() { " " } else { "" };
     Splice { range, text: format!("{gap}{}", spell(value, old.target().style(), holder)) }

@@ -53,6 +53,7 @@ fn a_value_keeps_its_style_and_its_type() {
         ("a: # none\n", "set a=x", "a: x # none\n"),
         ("a: !!str &k x\n", "set a=y", "a: !!str &k y\n"),
         ("a: >-\n  x\n\nb: 1\n", "set a=y", "a: y\n\nb: 1\n"),
+        ("a: >-  # c\r\n  x # d\r\nb: 1\r\n", "set a=y", "a: y  # c\r\nb: 1\r\n"),
         ("a: [1]\n", "set a=y", "f.yaml:1: `a` is a list or a mapping, not a single value"),
         ("a: 1\nb: {}\n", "set b.c=y", "f.yaml:2: there is no `b.c`"),
     ]);
