@@ -68,6 +68,11 @@ fn a_variable_that_a_wrapper_may_withhold_is_not_certain() {
     for (wrapper, expected) in [
         ("sudo -u serve C=3", "C"),
         ("sudo -HE", "AB"),
+        ("exec -c", ""),
+        ("exec -a c", "AB"),
+        ("srun -c 8", "AB"),
+        ("export -n A;", "B"),
+        ("declare +x B;", "A"),
         ("sudo --preserve-env=B", "B"),
         ("srun --export=NONE", ""),
         ("srun --export B,C=3", "BC"),

@@ -134,7 +134,7 @@ impl Reader {
                 self.unread(Doubt::NoServer, &word.usual().text, &scope);
             }
             if is_program {
-                if matches!(name, "env" | "sudo") {
+                if matches!(name, "env" | "exec" | "sudo") {
                     scope.environment.pass_through(name, rest);
                 }
                 let assigned = word.0.iter().filter_map(|it| Variable::assigned(it, None));

@@ -95,7 +95,7 @@ impl Reader {
                     match (runner, input) {
                         (Runner::Job, Some(code)) => self.follow(code, Some(&[]), scope),
                         // As after any wrapper, the program is looked for among the options.
-                        _ => self.run(&[&[Argument::new("exec".into())], words].concat(), input, scope),
+                        _ => self.run(&[&[Argument::new("nohup".into())], words].concat(), input, scope),
                     }
                 }
             }

@@ -191,7 +191,8 @@ impl Reader {
             assigned.and_then(|it| self.argument(&it.value, code)).map(|it| it.usual().text.clone());
         let value = written.or_else(|| export.value.as_deref().map(Text::from));
         let name = self.written_at(&export.name, code);
-        Variable { condition: export.condition.clone(), ..Variable::new(name, value, None) }
+        let (condition, is_withheld) = (export.condition.clone(), export.is_withheld);
+        Variable { condition, is_withheld, ..Variable::new(name, value, None) }
     }
 
     /// Unless its marker is quoted, a backslash keeps the outer shell from expanding.

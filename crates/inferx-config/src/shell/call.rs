@@ -223,7 +223,8 @@ impl Machine<'_> {
 
     fn exports(&self) -> Vec<Export> {
         let assigned = self.exported.iter().filter_map(|name| Some((name, self.variables.get(name)?)));
-        assigned.flat_map(|(name, value)| Export::of_variable(name, value)).collect()
+        let exports = assigned.flat_map(|(name, value)| Export::of_variable(name, value));
+        exports.map(|it| Export { is_withheld: self.unexported.contains(it.name.text()), ..it }).collect()
     }
 
     /// Code in a string. It is taken as simple commands, which is what launch scripts build.

@@ -214,8 +214,15 @@ impl Lowering {
     fn declaration(&self, node: Node<'_>, out: &mut Block) {
         let keyword = node.child(0).map_or("", |keyword| keyword.kind());
         let (options, items): (Vec<_>, Vec<_>) =
-            children(node).into_iter().partition(|child| self.span(*child).text().starts_with('-'));
-        let has = |letter| options.iter().any(|option| self.span(*option).text().contains(letter));
+            children(node).into_iter().partition(|child| self.span(*child).text().starts_with(['-', '+']));
+        let is_set = |sign, letter| {
+            options
+                .iter()
+                .map(|it| self.span(*it))
+                .any(|it| it.text().starts_with(sign) && it.text().contains(letter))
+        };
+        let has = |letter| is_set('-', letter);
+        let unexports = keyword == "export" && has('n') || is_set('+', 'x');
         for item in items {
             let (assignment, exports) = (self.assignment(item), keyword == "export" || has('x'));
             if exports && assignment.is_none() && item.kind() != "variable_name" {
@@ -232,7 +239,9 @@ impl Lowering {
             } else {
                 Statement::Assign
             }));
-            if exports {
+            if unexports {
+                out.push(Statement::Unexport(name));
+            } else if exports {
                 out.push(Statement::Export(name));
             }
         }

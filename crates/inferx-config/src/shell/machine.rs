@@ -50,6 +50,8 @@ pub(super) struct Machine<'a> {
     pub(super) unreadable: Option<Problem>,
     pub(super) variables: HashMap<Name, Arc<Value>>,
     pub(super) exported: BTreeSet<Name>,
+    /// Those of them that some branch or subshell stops exporting.
+    pub(super) unexported: BTreeSet<Name>,
     pub(super) functions: HashMap<Name, Arc<Block>>,
     /// `$1` and so on, where known.
     pub(super) arguments: Option<Arc<[Word]>>,
@@ -91,6 +93,7 @@ impl<'a> Machine<'a> {
             unreadable: None,
             variables: HashMap::new(),
             exported: BTreeSet::new(),
+            unexported: BTreeSet::new(),
             functions: HashMap::new(),
             arguments: None,
             inherits_arguments: true,
@@ -191,6 +194,7 @@ impl<'a> Machine<'a> {
             Statement::Assign(assignment) => self.assign(assignment),
             Statement::Local(name) => self.make_local(name),
             Statement::Export(name) => self.exported.extend([name.clone()]),
+            Statement::Unexport(name) => self.unexported.extend([name.clone()]),
             Statement::ExportWord(span, parts) => {
                 let words = self.words(std::slice::from_ref(parts));
                 self.export(span, &words);

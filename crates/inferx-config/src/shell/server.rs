@@ -103,7 +103,7 @@ pub struct Export {
     pub value: Option<String>,
     /// The branches on which the variable has this value.
     pub condition: Condition,
-    /// Whether a program before the server, such as `env -i` or `sudo`, may not pass it on.
+    /// Whether `export -n`, or a program before the server such as `env -i` or `sudo`, may keep it back.
     pub is_withheld: bool,
 }
 

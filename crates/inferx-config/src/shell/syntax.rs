@@ -20,6 +20,8 @@ pub(super) enum Statement {
     Assign(Assignment),
     Local(Name),
     Export(Name),
+    /// `export -n`, or `declare +x`.
+    Unexport(Name),
     /// `export` of a word that has to be expanded first.
     ExportWord(Span, Parts),
     /// `local -n`: one variable stands for another.

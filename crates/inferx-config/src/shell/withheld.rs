@@ -24,6 +24,9 @@ impl<'a> Withheld<'a> {
                 let clears = options.iter().any(|(it, _)| matches!(*it, "" | "i" | "ignore-environment"));
                 if clears { Self::AllBut(Vec::new()) } else { Self::Named(values(options, ["u", "unset"])) }
             }
+            "exec" if options(&mut words, "a", &[]).iter().any(|(it, _)| *it == "c") => {
+                Self::AllBut(Vec::new())
+            }
             "sudo" => {
                 let options = options(words, "CDghpRrTtUu", &["user", "group", "chdir"]);
                 let lists = values(options, ["E", "preserve-env"]);
