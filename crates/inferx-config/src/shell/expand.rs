@@ -36,15 +36,8 @@ impl Machine<'_> {
                 Part::Opaque(span) => {
                     self.calculated(span).unwrap_or_else(|| vec![Piece::Unknown(span.clone())])
                 }
-                Part::Quoted(parts) => {
-                    let value = self.expand(parts, false);
-                    match parts.first().filter(|_| split && !parts.iter().any(is_each)) {
-                        Some(Part::Parameter(Parameter { span, .. }) | Part::Output { span, .. }) => {
-                            value::at_least_empty(&value, &span.slice(0..0))
-                        }
-                        _ => value,
-                    }
-                }
+                Part::Quoted(parts) if split => self.quoted_word(parts),
+                Part::Quoted(parts) => self.expand(parts, false),
                 // The grammar takes some arithmetic for a subshell's output.
                 Part::Output { span, body } => {
                     finish(self.calculated(span).unwrap_or_else(|| self.output(span, body)))
@@ -63,6 +56,22 @@ impl Machine<'_> {
             });
         }
         out
+    }
+
+    /// A quoted part of a command's word, which makes a word even if it is empty.
+    fn quoted_word(&mut self, parts: &[Part]) -> Value {
+        let mut value = self.expand(parts, false);
+        let Some(Part::Parameter(Parameter { span, .. }) | Part::Output { span, .. }) = parts.first() else {
+            return value;
+        };
+        if parts.iter().any(is_each) {
+            return value;
+        }
+        // What nobody is said to give is not given, so `${NAME:-}` is empty.
+        if self.given.is_some() && !self.is_testing {
+            value.retain(|piece| !matches!(piece, Piece::Inherited(it) if it.text().ends_with("-}")));
+        }
+        value::at_least_empty(&value, &span.slice(0..0))
     }
 
     /// Whether the script has set `IFS` so that `value` is cut at something other than blanks.
