@@ -102,7 +102,14 @@ fn vllm_judges_commands_and_their_variables() {
     bench
         .sandbox
         .write("in/several.sh", "vllm serve org/model --data-parallel-size 2 --api-server-count 2\n");
+    let ranks = "vllm serve org/model --data-parallel-size 2";
+    bench.sandbox.write("in/lora.sh", format!("VLLM_ALLOW_RUNTIME_LORA_UPDATING=1 {ranks}\n"));
+    bench.sandbox.write("in/empty.sh", "vllm serve org/model --root-path \"${ROOT:-}\"\n");
+    bench.sandbox.write("in/extra.sh", "vllm serve org/model --seed 1 \"${EXTRA:-}\"\n");
     let all = bench.verdicts(&format!("--file in --gpu b200 --to {VLLM}"));
+    assert_says(&all["lora.sh"], "rejected", "cannot be used with api_server_count > 1", 1);
+    assert_says(&all["empty.sh"], "accepted", "", 1);
+    assert_says(&all["extra.sh"], "rejected", "unrecognized arguments", 1);
     assert_says(&all["dropped.sh"], "unknown", "VLLM_ALLOW_LONG_MAX_MODEL_LEN is not known", 2);
     assert_says(&all["headless.sh"], "accepted", "", 1);
     assert_says(&all["several.sh"], "accepted", "", 1);

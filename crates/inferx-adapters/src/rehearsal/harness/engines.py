@@ -2,6 +2,7 @@
 
 import argparse
 import builtins
+import contextlib
 import copy
 import dataclasses
 import enum
@@ -60,6 +61,20 @@ class Sglang:
         return resolved
 
 
+class WorkersReached(Exception):
+    """The command has passed its checks, and would now start its workers."""
+
+
+def stop_at_workers(*_: object, **__: object) -> None:
+    raise WorkersReached
+
+
+def last_supervised(arguments: argparse.Namespace) -> Any:
+    """The arguments that vLLM's supervisor gives the last of its servers, which needs the most devices."""
+    name = next(it for it in sys.modules if it.startswith("vllm.") and it.endswith(".dp_supervisor"))
+    return sys.modules[name]._build_vllm_dp_server_args(arguments, arguments.data_parallel_size_local - 1)
+
+
 class Vllm:
     def __init__(self, release: Path, gpu: Gpu) -> None:
         if not gpu.gfx:
@@ -85,9 +100,16 @@ class Vllm:
         names: dict[str, Any] = {"__name__": "vllm.entrypoints.cli.serve"}
         names["__builtins__"] = vars(builtins) | {"__import__": load}
         exec(compile(path.read_text(), path, "exec"), names)
-        names["run_multi_api_server"] = lambda *_: None
+        names["setup_server"] = lambda *_, **__: ("", None)
+        names["launch_core_engines"] = stop_at_workers
+        names["run_server"] = self.run_server
+        names["run_dp_supervisor"] = lambda it: self.run_server(last_supervised(it))
         serve: Callable[[argparse.Namespace], None] = names["ServeSubcommand"].cmd
         return serve
+
+    def run_server(self, arguments: argparse.Namespace) -> None:
+        usage = import_module("vllm.usage.usage_lib").UsageContext.OPENAI_API_SERVER
+        self.arguments.AsyncEngineArgs.from_cli_args(arguments).create_engine_config(usage_context=usage)
 
     def parse(self, argv: list[str]) -> argparse.Namespace:
         arguments: argparse.Namespace = self.parser.parse_args(argv)
@@ -108,11 +130,11 @@ class Vllm:
         replace(self.arguments.AsyncEngineArgs, create_engine_config=create_and_keep)
         # Only the image has the Rust frontend's program.
         os.environ.setdefault("VLLM_RUST_FRONTEND_PATH", "vllm-rs")
-        self.serve(copy.copy(arguments))
-        # The command makes the config only if it is headless. Otherwise its server does.
+        with contextlib.suppress(WorkersReached):
+            self.serve(copy.copy(arguments))
+        # Other servers, such as the one for gRPC, are stubs and make no config.
         if not configs:
-            usage = import_module("vllm.usage.usage_lib").UsageContext.OPENAI_API_SERVER
-            self.arguments.AsyncEngineArgs.from_cli_args(arguments).create_engine_config(usage_context=usage)
+            self.run_server(arguments)
         config = configs[-1]
         return {**plain(config), "use_v2_model_runner": getattr(config, "use_v2_model_runner", None)}
 
