@@ -3,6 +3,7 @@
 /// The variables that a program may keep from the command that it starts.
 #[doc(hidden)]
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Withheld<'a> {
     /// Only these.
     Named(Vec<&'a str>),
