@@ -57,6 +57,7 @@ fn values_are_held_to_their_types_and_ranges() {
         &[
             ("SERVE --max-num-seqs 0", "error wrong-value", "int >= 1"),
             ("SERVE --max-num-seqs 4K", "error wrong-value", "int"),
+            ("SERVE --speculative-config.tokens 1K", "error wrong-value", "int"),
             ("SERVE --max-num-batched-tokens 4K --max-num-seqs $N --attention-backend flash", "", ""),
             ("SERVE --speculative-config 3", "error wrong-value", "JSON object"),
             (r#"SERVE --speculative-config '{"tokens": 0}'"#, "error wrong-value", "> 0"),
@@ -78,6 +79,12 @@ fn values_are_held_to_their_types_and_ranges() {
             ("SERVE --max-num-batched-tokens 4K --max-model-len auto", "", ""),
             ("SERVE --max-num-batched-tokens auto", "error wrong-value", "int"),
             ("SERVE --max-model-len 1G", "error wrong-value", "int"),
+            ("SERVE --max-num-batched-tokens 0K", "error wrong-value", ">= 1"),
+            (r#"SERVE --speculative-config '{"tokens": 1.5k}'"#, "", ""),
+            (r#"SERVE --speculative-config '{"tokens": 0k}'"#, "error wrong-value", "> 0"),
+            (r#"SERVE --speculative-config '{"tokens": "1k"}'"#, "error wrong-value", "int"),
+            ("SERVE --speculative-config.tokens 1K", "", ""),
+            ("SERVE --speculative-config.tokens 1.5K", "error wrong-value", "int"),
         ],
     );
     let sglang = |text: &str| Bench::launching("0.5.16", SCRIPT, &format!("sglang serve {text}"));

@@ -30,7 +30,7 @@ class Settings:
     model: str = "m"
     max_num_seqs: int = Field(default=8, ge=0)  # 1
     max_num_seqs: int = Field(default=8, ge=1)  # 2 3
-    max_num_batched_tokens: int = 8
+    max_num_batched_tokens: int = Field(default=8, ge=1)
     max_model_len: int = 8
     quantization: Literal["awq", "fp8", "gguf"] | str | None = None  # 1
     quantization: Literal["awq", "fp8"] | str | None = None  # 2 3
@@ -59,6 +59,10 @@ def human_readable_int(word):  # 3
 
 def human_readable_int_or_auto(word):  # 3
     return -1 if word == "auto" else human_readable_int(word)  # 3
+
+
+def _expand_json_human_readable_numbers(text):  # 3
+    return outside_strings(text, human_readable_int)  # 3
 
 
 def get_kwargs(cls):

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::{
     Advice, Finding, Invocation, Item, Key, Kind, Remedy, Setting, Step, Value, comparison::Comparison,
-    invocation::Form, is_plain, split::EXPANSION,
+    invocation::Form, is_plain, json_value::EXPANSION,
 };
 use crate::engine::{Engine, spelled};
 

@@ -18,6 +18,7 @@ mod history;
 mod invocation;
 mod item;
 mod json_key;
+mod json_value;
 mod likeness;
 mod model;
 mod policy;
@@ -43,12 +44,12 @@ pub use finding::{
 };
 pub use invocation::{Deployment, Invocation, Key, Process, Setting, Word};
 pub use item::{Item, Value};
+pub(crate) use json_value::EXPANSION;
 pub use model::ModelSupport;
 pub use policy::{Policy, UnknownKind};
 pub use review::Review;
 pub use rules::Rules;
 pub(crate) use rules::is_plain;
-pub(crate) use split::EXPANSION;
 pub use upgrade::{Symptom, Upgrade};
 #[doc(hidden)]
 pub use wording::{Language, Wording};

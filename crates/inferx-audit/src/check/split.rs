@@ -1,13 +1,12 @@
 //! Cuts a command into flags, their values and the keys in those, as the engine's parser would.
 
-use std::{mem, slice, sync::LazyLock};
+use std::{mem, sync::LazyLock};
 
 use regex::Regex;
-use serde_json::Value as Json;
 
 use super::{
-    Doubt, Finding, Invocation, Item, Key, Kind, Process, Setting, Value, Word, comparison::Comparison,
-    invocation::Form,
+    Doubt, Finding, Invocation, Item, Kind, Process, Setting, Value, Word, comparison::Comparison,
+    invocation::Form, json_value::json_keys,
 };
 use crate::{
     engine::{Arity, Engine, Parser},
@@ -74,7 +73,11 @@ impl Comparison<'_> {
         for flag in invocation.settings.iter().filter(|it| it.item.is_flag()) {
             let name = self.new.flag(&flag.item.name).map_or(&*flag.item.name, |(_, option)| option);
             let is_unread = !has_config && self.engine.profile().config_flags.contains(&name);
-            let doubt = is_unread.then_some(Doubt::ConfigFile).or(json_keys(flag, &mut invocation.keys));
+            let sized = &self.new.surface.sized_json;
+            let takes_sizes =
+                if flag.item.name.contains('.') { !sized.is_empty() } else { sized.contains(name) };
+            let keys = json_keys(flag, takes_sizes, &mut invocation.keys);
+            let doubt = is_unread.then_some(Doubt::ConfigFile).or(keys);
             doubts.extend(doubt.map(|doubt| Finding::unknown(doubt, &flag.item.name, &flag.location)));
         }
         doubts
@@ -268,56 +271,3 @@ pub(super) fn group(words: &[Word]) -> (Vec<&Word>, Vec<(&Word, Vec<&Word>)>) {
     }
     (positional, groups)
 }
-
-/// Adds the keys in `--flag.a.b` or `--flag '{"a": {"b": 1}}'`, and says if a value hides its keys.
-fn json_keys(flag: &Setting, keys: &mut Vec<Key>) -> Option<Doubt> {
-    let mut names = flag.item.name.trim_end_matches('+').split('.').map(str::to_owned);
-    let (name, dotted): (_, Vec<_>) = (names.next(), names.collect());
-    let (mut found, mut doubt) = (Vec::new(), None);
-    // A template starts with a brace too.
-    let is_object = |it: &&Value| it.text.starts_with('{') && !it.text[1..].starts_with(['{', '%', '#']);
-    for value in flag.item.values.iter().filter(is_object) {
-        // What differs with the number that stands for each expansion is computed.
-        let [one, other] = ["0", "1"].map(|it| serde_json::from_str(&EXPANSION.replace_all(&value.text, it)));
-        match (one, other) {
-            (Ok(one), Ok(other)) => leaves(&one, Some(&other), &dotted, &mut found),
-            _ if flag.item.value().is_some() => doubt = Some(Doubt::NotJson),
-            // A loop that builds the value gives forms that it never has when it runs.
-            _ => doubt = Some(Doubt::Computed),
-        }
-    }
-    if !dotted.is_empty() {
-        let words = flag.item.values.iter().filter(|it| it.is_known && !flag.item.name.ends_with('+'));
-        let parsed = |it: &Value| serde_json::from_str(&it.text).unwrap_or_else(|_| Json::from(&*it.text));
-        let values = Vec::from_iter(words.map(|it| Some(parsed(it))));
-        let values = if values.is_empty() { vec![None] } else { values };
-        found.extend(values.into_iter().map(|value| (dotted.clone(), value)));
-    }
-    let key = |(path, value)| Key { flag: name.clone(), path, value, location: flag.location.clone() };
-    keys.extend(found.into_iter().map(key));
-    doubt
-}
-
-/// Each key that holds no further keys, with its value if `twin` has the same. The objects in a list count too.
-fn leaves(value: &Json, twin: Option<&Json>, path: &[String], out: &mut Vec<(Vec<String>, Option<Json>)>) {
-    let members = value.as_object().into_iter().flatten();
-    for (key, member) in members.clone() {
-        leaves(member, twin.and_then(|it| it.get(key)), &[path, slice::from_ref(key)].concat(), out);
-    }
-    for (at, item) in value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .enumerate()
-        .filter(|(_, it)| it.as_object().is_some_and(|it| !it.is_empty()))
-    {
-        leaves(item, twin.and_then(|it| it.get(at)), path, out);
-    }
-    if members.count() == 0 && !path.is_empty() {
-        out.push((path.to_vec(), twin.filter(|it| *it == value).cloned()));
-    }
-}
-
-/// `$NAME`, `${…}` or `$(…)`.
-pub(crate) static EXPANSION: LazyLock<Regex> =
-    LazyLock::new(|| crate::pattern(r"\$(?:[A-Za-z0-9_]+|\{[^}\n]*\}|\(\([^\n]*?\)\)|\([^)\n]*\))"));

@@ -131,7 +131,9 @@ impl Domain {
     }
 
     fn is_in_range(&self, text: &str) -> bool {
-        let Some(value) = number(text) else { return true };
+        let Some(value) = number(text).or_else(|| Some(size(text.trim_end_matches('i'))? as f64)) else {
+            return true;
+        };
         self.bounds.iter().all(|(operator, limit)| {
             number(limit).is_none_or(|limit| match operator.as_str() {
                 ">" => value > limit,
@@ -188,4 +190,16 @@ pub(super) fn loose(word: &str) -> String {
 
 fn number(text: &str) -> Option<f64> {
     text.trim().replace('_', "").parse().ok()
+}
+
+/// An integer with a suffix as vLLM counts it: `1.5k` is 1,500, and `1K` is 1,024 and takes no fraction.
+pub(crate) fn size(text: &str) -> Option<u64> {
+    let (digits, suffix) = text.split_at_checked(text.len().checked_sub(1)?)?;
+    let power = 1 + "kmgt".find(&suffix.to_ascii_lowercase())? as u32;
+    let is_plain = digits.splitn(2, '.').all(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_digit()));
+    match suffix.starts_with(char::is_lowercase) {
+        _ if !is_plain => None,
+        true => Some((number(digits)? * 1000_u64.pow(power) as f64) as u64),
+        false => Some(digits.parse::<u64>().ok()?.saturating_mul(1024_u64.pow(power))),
+    }
 }

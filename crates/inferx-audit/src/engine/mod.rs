@@ -14,7 +14,7 @@ mod source;
 mod surface;
 mod variable;
 
-pub(crate) use domain::{Domain, Fate, Fit, RetiredValue, Type, spelled};
+pub(crate) use domain::{Domain, Fate, Fit, RetiredValue, Type, size, spelled};
 pub use dynamo::{ArgumentRead, BrokenImport, Dynamo, Import, Missing, Reach};
 pub(crate) use flag::Audience;
 pub use flag::{Arity, Choices, Deprecation, DeprecationKind, Flag};

@@ -47,6 +47,9 @@ pub struct Surface {
     /// The attributes that the command line may set and a `--config` file may not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) refused_keys: BTreeMap<String, Origin>,
+    /// The flags whose JSON may hold a size such as `80m`. If there are any, the value of every dotted key may be one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) sized_json: BTreeSet<String>,
 }
 
 /// What the engine's parser makes of a spelling.
@@ -81,7 +84,7 @@ impl Surface {
     /// A surface with these flags and variables, and nothing else.
     pub fn new(engine: Engine, flags: Vec<Flag>, variables: Vec<Variable>) -> Self {
         let (version, legacy_prefix, pins, architectures, root_classes, classes) = Default::default();
-        let (requirements, modules, refused_keys) = Default::default();
+        let (requirements, modules, refused_keys, sized_json) = Default::default();
         Self {
             engine,
             version,
@@ -95,6 +98,7 @@ impl Surface {
             requirements,
             modules,
             refused_keys,
+            sized_json,
         }
     }
 

@@ -24,7 +24,7 @@ use super::{Engine, ReadError, Source, Surface, modules::Modules, python::Packag
 impl Surface {
     /// Names the readers of this release. What others have stored may differ, so a cache is keyed by it.
     #[doc(hidden)]
-    pub const READER: &str = concat!(env!("CARGO_PKG_VERSION"), "-7");
+    pub const READER: &str = concat!(env!("CARGO_PKG_VERSION"), "-8");
 
     /// Reads whichever engine is in `source`.
     pub fn read_any(source: &dyn Source) -> Result<Self, ReadError> {

@@ -24,13 +24,14 @@ const FILLS: &str = "fills classes";
 const FIELD: &str = "of field";
 
 pub(super) fn surface(package: &Package<'_>) -> Result<Surface, ReadError> {
-    let (flags, classes) = flags(package)?;
+    let (flags, classes, sized_json) = flags(package)?;
     let surface =
         variables::surface(Engine::Vllm, package, "vllm.envs", argparse::including("--model", flags)?)?;
-    Ok(Surface { classes, architectures: architectures(package)?, ..surface })
+    Ok(Surface { classes, sized_json, architectures: architectures(package)?, ..surface })
 }
 
-fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadError> {
+/// With the classes that their JSON fills, and the names of those whose JSON may hold sizes.
+fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes, BTreeSet<String>), ReadError> {
     let mut python = Evaluator::new(package).with_shortcut(field_keywords);
     let register = entry_point(&mut python);
     python.check()?;
@@ -42,6 +43,8 @@ fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadError> {
     let mut catalogue = Catalogue::default();
     catalogue.registries = registries::read(&mut python);
     let (mut flags, of_engine, sizes) = (Vec::new(), engine_options(&mut python), sizes(&mut python));
+    let expands = python.module(ARGUMENTS).is_some_and(|it| it.text.contains("json_human_readable_numbers"));
+    let mut sized_json = BTreeSet::new();
     for Registration { mut flag, arguments } in registrations {
         if arguments.given("action").and_then(Value::name) == Some("BooleanOptionalAction") {
             let opposite = |option: &String| {
@@ -54,6 +57,9 @@ fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadError> {
         }
         let types = arguments.given(FILLS).map_or(Vec::new(), Value::items);
         flag.classes = catalogue.add_types(&mut python, &types);
+        if expands && !flag.classes.is_empty() && arguments.given("type").is_none() {
+            sized_json.insert(flag.name().to_owned());
+        }
         let field = field_of(&mut python, &arguments);
         if let Some((owner, field)) = &field {
             let checked = catalogue.domain(&mut python, *owner, field);
@@ -67,7 +73,7 @@ fn flags(package: &Package<'_>) -> Result<(Vec<Flag>, Classes), ReadError> {
         }
         flags.push(flag);
     }
-    python.check().map(|()| (flags, catalogue.into_classes()))
+    python.check().map(|()| (flags, catalogue.into_classes(), sized_json))
 }
 
 /// The options of `AsyncEngineArgs`, which are all that Dynamo's worker takes from vLLM.
