@@ -227,6 +227,8 @@ fn input_past_a_limit_is_refused_by_name() {
         ("a.yaml", service(&format!("environment: [{}]", names.join(", "))), "2000 variables"),
         ("a.yaml", service(&format!("env_file: [{}]", names.join(", "))), "16 env files"),
         ("a.yaml", service(&format!("entrypoint: {}", "x ".repeat(600_000))), "1 MiB"),
+        ("a.yaml", service(&format!("entrypoint: [{}]", "x, ".repeat(10_001))), "10000 words"),
+        ("a.sh", format!("vllm serve {}", "--a ".repeat(10_001)), "10000 words"),
         ("Dockerfile", "FROM a\n".repeat(3000), "2000 instructions"),
     ];
     for (path, text, cause) in cases {

@@ -168,6 +168,10 @@ impl Reader {
         let program = words[0].usual();
         let possible = |it: &&Word| !it.condition.excludes(&program.condition);
         let arguments = Vec::from_iter(words[1..].iter().flat_map(|it| &it.0).filter(possible).cloned());
+        let at = self.locate(&program.text, &scope);
+        if self.refuses_words(arguments.len(), &at) {
+            return;
+        }
         // `--omni` starts vLLM-Omni, which has flags of its own.
         if let Some(word) = arguments.iter().find(|it| matches!(it.text(), "--omni" | "--help" | "-h")) {
             let doubt = if word.text() == "--omni" { Doubt::OtherProgram } else { Doubt::NoServer };
@@ -191,7 +195,6 @@ impl Reader {
                 .any(|top| it.inner.contains(&format!("{top}/{}/", engine.package())))
                 && it.inner.ends_with(".py")
         };
-        let at = self.locate(&program.text, &scope);
         if scope.environment.is_overfull() {
             self.problem(Doubt::Broken, &format!("it has more than {MAX_VARIABLES} variables"), &at);
         }

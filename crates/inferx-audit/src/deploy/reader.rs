@@ -28,6 +28,8 @@ use crate::{
 
 /// How deep shells and containers may start each other.
 pub(super) const MAX_DEPTH: usize = 12;
+/// How many words a command may have.
+const MAX_WORDS: usize = 10_000;
 pub(super) const SHELLS: [&str; 5] = ["bash", "sh", "zsh", "dash", "ash"];
 
 /// What has been found in the files.
@@ -211,6 +213,14 @@ impl Reader {
         let container = &mut self.found.containers[scope.container];
         (container.name, container.is_patch) =
             (name.map(str::to_owned), has_settings && container.image.is_none());
+    }
+
+    /// Whether a command of `count` words is past the limit. That is then noted.
+    pub(super) fn refuses_words(&mut self, count: usize, location: &Location) -> bool {
+        if count > MAX_WORDS {
+            self.problem(Doubt::Broken, &format!("a command has more than {MAX_WORDS} words"), location);
+        }
+        count > MAX_WORDS
     }
 
     pub(super) fn problem(&mut self, doubt: Doubt, subject: &str, location: &Location) {

@@ -99,6 +99,9 @@ impl Reader {
             return split(&expand(&line)).into_iter().map(|(word, _)| yaml.argument(word)).collect();
         }
         let mut words = Vec::new();
+        if self.refuses_words(node.items().count(), &yaml.locate(node)) {
+            return words;
+        }
         for item in node.items() {
             // A template that is not quoted, such as `{name}`, parses as a mapping.
             let text = yaml.text(item).unwrap_or_else(|| if item.is_null() { "" } else { "{{ … }}" }.into());
