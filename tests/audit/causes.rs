@@ -57,6 +57,9 @@ fn values_are_held_to_their_types_and_ranges() {
         &[
             ("SERVE --max-num-seqs 0", "error wrong-value", "int >= 1"),
             ("SERVE --max-num-seqs 4K", "error wrong-value", "int"),
+            (r#"SERVE --executor """#, "error lost-choice", "ray"),
+            (r#"X=; t && X=mp; [ -n "$X" ] && SERVE --executor "$X""#, "", ""),
+            (r#"X=; A=(); [ -n "$X" ] && A+=(--max-num-seqs "$X"); SERVE "${A[@]}""#, "", ""),
             ("SERVE --speculative-config.tokens 1K", "error wrong-value", "int"),
             ("SERVE --max-num-batched-tokens 4K --max-num-seqs $N --attention-backend flash", "", ""),
             ("SERVE --speculative-config 3", "error wrong-value", "JSON object"),
@@ -96,6 +99,7 @@ fn values_are_held_to_their_types_and_ranges() {
             ("--mem-fraction-static 80%", "error wrong-value", "float"),
             ("--page-size 1_024 --mem-fraction-static .8 --chunked-prefill-size -1", "", ""),
             ("--context-length 32k --max-total-tokens 1Mi --max-prefill-tokens 25.6k", "", ""),
+            (r#"--page-size """#, "error wrong-value", "int"),
             ("--context-length 32K", "error wrong-value", "int"),
             ("--context-length auto", "error wrong-value", "int"),
             ("--fp8-gemm-runner-backend cutlass", "error removed-flag", "try --fp8-gemm-backend"),

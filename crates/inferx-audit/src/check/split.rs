@@ -232,15 +232,21 @@ fn leading<'w>(words: &[&'w Word]) -> impl Iterator<Item = &'w Word> {
 
 /// The words that may be among the first `room` on some branch. A later one that is computed may hold any flags.
 fn take(words: &[&Word], room: usize, doubts: &mut Vec<Finding>) -> Vec<Value> {
-    let mut values = Vec::new();
+    let (mut values, mut may_be_empty) = (Vec::new(), false);
     for (at, word) in words.iter().enumerate() {
         let before = words[..at].iter().filter(|earlier| !earlier.condition.excludes(&word.condition));
         let is_known = word.known_prefix.is_none();
-        if before.take(room).count() < room {
+        if before.take(room).count() >= room {
+            doubts.extend((!is_known).then(|| word.doubt()));
+        } else if word.text.is_empty() && word.condition.is_conditional() {
+            // A test such as `[ -n "$X" ]` most often keeps this form from the server.
+            may_be_empty = true;
+        } else {
             values.push(Value { text: word.text.clone(), is_known });
-        } else if !is_known {
-            doubts.push(word.doubt());
         }
+    }
+    if may_be_empty && values.is_empty() {
+        values.push(Value { text: String::new(), is_known: false });
     }
     values
 }

@@ -28,7 +28,7 @@ impl Comparison<'_> {
             return None;
         }
         let switch = (item.values.is_empty() && !name.starts_with("--no-")).then_some(Value::Bool(true));
-        let known = item.values.iter().filter(|it| it.is_known && !it.text.is_empty());
+        let known = item.values.iter().filter(|it| it.is_known && (item.is_flag() || !it.text.is_empty()));
         // The follower joins what the branches of a `$(…)` print, with a blank after each.
         let words = known
             .flat_map(|it| it.text.strip_suffix(' ').map_or(vec![&*it.text], |it| it.split(' ').collect()));

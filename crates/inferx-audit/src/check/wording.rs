@@ -56,17 +56,21 @@ impl Language {
 const AND: [&str; 2] = [", ", "、"];
 const OR: [&str; 2] = [" or ", " 或 "];
 
+fn visible(value: &str) -> &str {
+    if value.is_empty() { "\"\"" } else { value }
+}
+
 wording! { Finding, |it, language| (&it.kind, &it.subject);
     (Kind::Removed, flag) => "the target has no flag {flag}", "目标版本没有参数 {flag}";
     (Kind::Ambiguous(options), flag) => "{flag} is ambiguous: it could be {options}",
         "{flag} 有歧义：可能是 {options}", options = language.join(options, OR);
     (Kind::Rejected(message), name) => "the target refuses {name}: {message}", "目标版本拒绝 {name}：{message}";
     (Kind::LostChoice(value), flag) => "{flag} {value} is not a choice in the target",
-        "目标版本的 {flag} 不接受取值 {value}";
+        "目标版本的 {flag} 不接受取值 {value}", value = visible(value);
     (Kind::LostName(value), flag) => "{flag} {value} is no longer registered in the target",
         "目标版本不再为 {flag} 注册 {value}";
     (Kind::WrongValue(value), name) => "{name} does not take the value {value} in the target",
-        "目标版本的 {name} 不接受取值 {value}";
+        "目标版本的 {name} 不接受取值 {value}", value = visible(value);
     (Kind::FallsBack { value, instead: Some(other) }, name) => "the target takes {name} {value}, and runs {other} instead",
         "目标版本接受 {name} {value}，但实际使用 {other}";
     (Kind::FallsBack { value, .. }, name) => "the target takes {name} {value}, and ignores it",
