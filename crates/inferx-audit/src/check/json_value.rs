@@ -16,9 +16,9 @@ pub(super) fn json_keys(flag: &Setting, takes_sizes: bool, keys: &mut Vec<Key>) 
     // A template starts with a brace too.
     let is_object = |it: &&Value| it.text.starts_with('{') && !it.text[1..].starts_with(['{', '%', '#']);
     for value in flag.item.values.iter().filter(is_object) {
-        // What differs with the number that stands for each expansion is computed.
         let text =
             if takes_sizes && dotted.is_empty() { with_sizes(&value.text) } else { Cow::from(&value.text) };
+        // What differs with the number that stands for each expansion is computed.
         let [one, other] = ["0", "1"].map(|it| serde_json::from_str(&EXPANSION.replace_all(&text, it)));
         match (one, other) {
             (Ok(one), Ok(other)) => leaves(&one, Some(&other), &dotted, &mut found),

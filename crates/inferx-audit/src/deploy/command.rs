@@ -219,9 +219,8 @@ impl Environment {
         all.into_iter().for_each(|it| self.set(it));
     }
 
-    /// Marks what `program`, with these words after it, may not pass on.
-    pub(super) fn pass_through(&mut self, program: &str, words: &[Argument]) {
-        let withheld = Withheld::by(program, words.iter().map(Argument::text));
+    /// Marks the variables that a program may not pass on.
+    pub(super) fn withhold(&mut self, withheld: &Withheld<'_>) {
         self.0.iter_mut().for_each(|it| it.is_withheld |= withheld.contains(&it.name));
     }
 

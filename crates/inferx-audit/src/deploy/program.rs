@@ -3,6 +3,7 @@
 use std::{collections::HashSet, sync::LazyLock};
 
 use inferx_config::engine::Names;
+use inferx_config::shell::Withheld;
 use regex::Regex;
 
 use super::{
@@ -135,7 +136,7 @@ impl Reader {
             }
             if is_program {
                 if matches!(name, "env" | "exec" | "sudo") {
-                    scope.environment.pass_through(name, rest);
+                    scope.environment.withhold(&Withheld::by(name, rest.iter().map(Argument::text)));
                 }
                 let assigned = word.0.iter().filter_map(|it| Variable::assigned(it, None));
                 scope.environment.extend(assigned.filter(|it| it.value.is_some()));

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use inferx_config::shell::exports_all;
+use inferx_config::shell::{Withheld, exports_all};
 
 use super::{
     command::{Argument, Entry, Environment, Variable, Word},
@@ -200,7 +200,7 @@ impl Reader {
             .extract_if(.., |it| PREFIXES.iter().any(|prefix| it.name.starts_with(prefix)));
         let prefixed = Vec::from_iter(prefixed);
         if options.switches.iter().any(|it| CLEANING.contains(it)) {
-            inner.environment.0.iter_mut().for_each(|it| it.is_withheld = true);
+            inner.environment.withhold(&Withheld::AllBut(Vec::new()));
         }
         for variable in prefixed {
             let name = variable.name.part(variable.name.split_once('_').map_or("", |(_, it)| it));
@@ -287,7 +287,7 @@ fn default_export(scope: &Scope) -> Option<Argument> {
 
 /// Applies Slurm's `--export`. A name alone passes on the value that it has where the job is submitted.
 fn export(runner: Runner, list: &Argument, environment: &mut Environment) {
-    environment.pass_through("srun", &[Argument::new("--export".into()), list.clone()]);
+    environment.withhold(&Withheld::by_export(list.text()));
     let listed = Vec::from_iter(list.0.iter().flat_map(Variable::listed));
     // With `ALL`, `srun` keeps the value of a variable that is already set. `sbatch` does not.
     let keeps = matches!(runner, Runner::Step) && exports_all(list.text());

@@ -71,7 +71,7 @@ impl Machine<'_> {
         if self.given.is_some() && !self.is_testing {
             value.retain(|piece| !matches!(piece, Piece::Inherited(it) if it.text().ends_with("-}")));
         }
-        value::at_least_empty(&value, &span.slice(0..0))
+        value::at_least_empty(value, &span.slice(0..0))
     }
 
     /// Whether the script has set `IFS` so that `value` is cut at something other than blanks.

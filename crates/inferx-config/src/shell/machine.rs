@@ -50,7 +50,7 @@ pub(super) struct Machine<'a> {
     pub(super) unreadable: Option<Problem>,
     pub(super) variables: HashMap<Name, Arc<Value>>,
     pub(super) exported: BTreeSet<Name>,
-    /// Those of them that some branch or subshell stops exporting.
+    /// Those that `export -n` has named, on any branch.
     pub(super) unexported: BTreeSet<Name>,
     pub(super) functions: HashMap<Name, Arc<Block>>,
     /// `$1` and so on, where known.

@@ -99,11 +99,12 @@ pub(super) fn emptiness(value: &[Piece]) -> Option<bool> {
 }
 
 /// With the `empty` text wherever the value has nothing, so that it still makes a word.
-pub(super) fn at_least_empty(value: &[Piece], empty: &Span) -> Value {
-    let mut value = value.to_vec();
+pub(super) fn at_least_empty(mut value: Value, empty: &Span) -> Value {
     if value.iter().all(|piece| matches!(piece, Piece::Site(_) | Piece::Choice(_))) {
         let last = value.iter().enumerate().rev().find_map(|(at, piece)| match piece {
-            Piece::Choice(choice) => Some((at, Piece::map_arms(choice, |arm| at_least_empty(arm, empty)))),
+            Piece::Choice(choice) => {
+                Some((at, Piece::map_arms(choice, |arm| at_least_empty(arm.to_vec(), empty))))
+            }
             _ => None,
         });
         match last {

@@ -37,10 +37,15 @@ impl<'a> Withheld<'a> {
             "srun" | "sbatch" => {
                 let option = words.find(|it| *it == "--export" || it.starts_with("--export="));
                 let list = option.and_then(|it| it.strip_prefix("--export=").or_else(|| words.next()));
-                list.filter(|it| !exports_all(it)).map_or(nothing, |it| Self::AllBut(it.split(',').collect()))
+                list.map_or(nothing, Self::by_export)
             }
             _ => nothing,
         }
+    }
+
+    /// By this value of Slurm's `--export`.
+    pub fn by_export(list: &'a str) -> Self {
+        if exports_all(list) { Self::Named(Vec::new()) } else { Self::AllBut(list.split(',').collect()) }
     }
 
     /// Whether the variable is among them.

@@ -36,9 +36,11 @@ impl Document {
             let new = start..start + piece_length(&edited[start..], &text[old.start..], old.len())?;
             start = new.end;
             if text[old.clone()] != edited[new.clone()] || keep.iter().any(|at| old.contains(at)) {
-                let is_entries = starts_with_key(&edited[new.clone()], &text[old.clone()])
-                    && !edited[new.clone()].contains("\n...");
-                is_entries.then_some(())?;
+                // Without its key, its start may belong to the entry before it. And `...` ends the document.
+                let piece = &edited[new.clone()];
+                if !piece.starts_with(key(&text[old.clone()])) || piece.contains("\n...") {
+                    return None;
+                }
                 pieces.0.push(old);
                 pieces.1.push(new);
             }
@@ -72,11 +74,6 @@ fn piece_length(edited: &str, old: &str, length: usize) -> Option<usize> {
         return Some(length);
     }
     Some(edited.find(&format!("\n{next}"))? + 1)
-}
-
-/// Otherwise the start of `edited` may belong to the entry before it.
-fn starts_with_key(edited: &str, old: &str) -> bool {
-    edited.starts_with(key(old))
 }
 
 /// The key with which a piece starts, up to the first colon and with it.
